@@ -1,0 +1,50 @@
+#pragma once
+
+#include "actors/world.hpp"
+#include "protocol/model/session_info.hpp"
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace holdfast {
+
+/// The actors of one host, behind plain calls. Use it on the world's thread. Callbacks run later,
+/// from the world's loop, and may call the engine again (but not destroy it).
+class Engine {
+public:
+  /// `world` must outlive the engine.
+  Engine(World& world, Settings settings);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  /// Stops at once, as a crash would: no callback runs, and kernels live on.
+  ~Engine();
+
+  CallId execute(CellRequest request, Caller caller);
+
+  /// The result of the owner's latest cell; `running` if it has none after `patience`.
+  CallId wait(Target target, std::optional<Duration> patience, Caller caller);
+
+  /// The caller no longer wants the answer, so a loss that it would have told rides on the next
+  /// one. A cancelled `execute` is also interrupted, or dropped if it has not been sent.
+  void cancel(CallId call);
+
+  /// Tells whether a cell was there to interrupt. Queued cells stay queued.
+  void interrupt(Target target, std::function<void(bool)> done);
+
+  /// On all backends; for an owner without `child`, the session's children too.
+  void close(Owner owner, std::function<void(const CloseOutcome&)> done);
+
+  /// Throws `StoreError`.
+  [[nodiscard]] std::vector<SessionInfo> sessions() const;
+
+  /// Leaves in good order: running cells go on as orphans, queued ones never run, and neither gets a
+  /// result. `done` follows once closes under way and the clearing of dead kernels have ended.
+  void shutdown(std::function<void()> done);
+
+private:
+  struct System;
+  std::unique_ptr<System> system_;
+};
+
+} // namespace holdfast

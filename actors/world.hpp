@@ -1,0 +1,99 @@
+#pragma once
+
+#include "protocol/model/event.hpp"
+#include "protocol/model/request.hpp"
+#include "protocol/record/record_store.hpp"
+#include "protocol/transport/failure.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace holdfast {
+
+/// The runner, to be started on a backend.
+struct Command {
+  Target target;
+  std::string python;
+  /// On `files`, stdin ends after `input`; on `stream` it stays open for `Process::write`.
+  Wire wire = Wire::stream;
+  std::string input;
+  /// How long a `files` command may take, for a backend that wants to know.
+  Duration timeout{};
+};
+
+/// Never called from inside `World::start` or a method of `Process`, nor once that is destroyed.
+struct ProcessListener {
+  std::function<void(std::string)> on_stdout;
+  /// Once, after the last `on_stdout`.
+  std::function<void(CommandExit)> on_exit;
+};
+
+/// A started command. Destroying it closes its stdin and ends the transport's local process.
+class Process {
+public:
+  virtual ~Process() = default;
+  /// Never blocks. Bytes for a command that has ended are dropped.
+  virtual void write(std::string bytes) = 0;
+  /// The link went silent: later commands must not share its connection.
+  virtual void distrust() = 0;
+};
+
+/// A callback that runs once at the time last set, unless cancelled or destroyed before.
+class Alarm {
+public:
+  virtual ~Alarm() = default;
+  virtual void set(Time when) = 0;
+  virtual void cancel() = 0;
+};
+
+/// An actor with mail.
+class Runnable {
+public:
+  /// Handles up to `messages` messages. The actor is scheduled again if it has more.
+  void run(std::size_t messages) const;
+  /// Stable within a simulated run; lets a scheduler give actors priorities.
+  [[nodiscard]] std::uint64_t actor_id() const;
+
+private:
+  friend class Coordinator;
+  Runnable(void* job, void* unit) : job_(job), unit_(unit) {}
+
+  // Untyped so that a world need not include CAF.
+  void* job_;
+  void* unit_;
+};
+
+/// The seam: all that the actors know of what is outside them. One thread uses it.
+class World {
+public:
+  virtual ~World() = default;
+
+  /// Runs `actor` later, exactly once, and before the `Engine` is destroyed (see `drain`).
+  virtual void schedule(Runnable actor) = 0;
+  /// Runs scheduled actors now, until none is left. Delivers no I/O and no alarm.
+  virtual void drain() = 0;
+
+  [[nodiscard]] virtual Time now() const = 0;
+  [[nodiscard]] virtual WallTime wall_time() const = 0;
+  virtual std::unique_ptr<Alarm> make_alarm(std::function<void()> ring) = 0;
+  /// Unpredictable in the real world: ids and tokens come from it.
+  virtual std::uint64_t random() = 0;
+
+  /// Never throws: a command that can't be launched exits with `launched` false.
+  virtual std::unique_ptr<Process> start(Command command, ProcessListener listener) = 0;
+
+  virtual RecordStore& records() = 0;
+  /// Saves cut output and returns its path; empty, after a log line, if that fails.
+  virtual std::string save_spill(std::string_view cell_id, std::string_view text) = 0;
+
+  virtual void record(Event event) = 0;
+  /// Something that an operator should read. `message` is already cleaned.
+  virtual void warn(std::string_view message) = 0;
+  /// An actor ended abnormally, which is a bug in Holdfast.
+  virtual void actor_failed(std::string_view reason) = 0;
+};
+
+} // namespace holdfast

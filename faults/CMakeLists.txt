@@ -1,0 +1,1 @@
+# The simulated world, real-fault rigs, scenarios and the promise checkers.

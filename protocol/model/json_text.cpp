@@ -1,0 +1,167 @@
+#include "protocol/model/json_text.hpp"
+
+#include <array>
+#include <charconv>
+
+namespace holdfast {
+namespace {
+
+struct Utf8Lead {
+  std::size_t continuation_bytes;
+  // The range of the second byte rules out overlong forms and surrogates.
+  unsigned char lowest_second;
+  unsigned char highest_second;
+};
+
+Utf8Lead describe_lead(unsigned char lead) {
+  if (lead >= 0xC2 && lead <= 0xDF) {
+    return {1, 0x80, 0xBF};
+  }
+  if (lead == 0xE0) {
+    return {2, 0xA0, 0xBF};
+  }
+  if (lead == 0xED) {
+    return {2, 0x80, 0x9F};
+  }
+  if (lead >= 0xE1 && lead <= 0xEF) {
+    return {2, 0x80, 0xBF};
+  }
+  if (lead == 0xF0) {
+    return {3, 0x90, 0xBF};
+  }
+  if (lead >= 0xF1 && lead <= 0xF4) {
+    return {3, 0x80, static_cast<unsigned char>(lead == 0xF4 ? 0x8F : 0xBF)};
+  }
+  return {0, 0, 0};
+}
+
+template <class Number> void append_number(std::string& out, Number value) {
+  std::array<char, 32> digits{};
+  const auto written = std::to_chars(digits.begin(), digits.end(), value);
+  out.append(digits.data(), written.ptr);
+}
+
+void append_escape(std::string& out, unsigned char byte) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  out += '\\';
+  if (byte == '"' || byte == '\\') {
+    out += static_cast<char>(byte);
+  } else if (byte == '\n') {
+    out += 'n';
+  } else if (byte == '\t') {
+    out += 't';
+  } else {
+    out += "u00";
+    out += hex[byte >> 4U];
+    out += hex[byte & 15U];
+  }
+}
+
+} // namespace
+
+bool is_utf8(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const auto byte = static_cast<unsigned char>(text[at++]);
+    if (byte < 0x80) {
+      continue;
+    }
+    const Utf8Lead lead = describe_lead(byte);
+    if (lead.continuation_bytes == 0 || text.size() - at < lead.continuation_bytes) {
+      return false;
+    }
+    for (std::size_t i = 0; i < lead.continuation_bytes; ++i) {
+      const auto next = static_cast<unsigned char>(text[at++]);
+      if (next < (i == 0 ? lead.lowest_second : 0x80) ||
+          next > (i == 0 ? lead.highest_second : 0xBF)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  std::size_t plain_from = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    if (byte < 0x20 || byte == '"' || byte == '\\') {
+      out.append(text, plain_from, at - plain_from);
+      append_escape(out, byte);
+      plain_from = at + 1;
+    }
+  }
+  out.append(text, plain_from);
+  out += '"';
+}
+
+bool nests_deeper_than(std::string_view json, std::size_t limit) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char letter = json[at];
+    if (in_string) {
+      at += letter == '\\' ? 1 : 0;
+      in_string = letter != '"';
+    } else if (letter == '"') {
+      in_string = true;
+    } else if (letter == '[' || letter == '{') {
+      if (++depth > limit) {
+        return true;
+      }
+    } else if ((letter == ']' || letter == '}') && depth > 0) {
+      --depth;
+    }
+  }
+  return false;
+}
+
+void JsonObject::begin(std::string_view key) {
+  if (out_.empty()) {
+    out_.reserve(256);
+    out_ += '{';
+  } else {
+    out_ += ',';
+  }
+  append_json_string(out_, key);
+  out_ += ':';
+}
+
+JsonObject& JsonObject::text(std::string_view key, std::string_view value) {
+  begin(key);
+  append_json_string(out_, value);
+  return *this;
+}
+
+JsonObject& JsonObject::flag(std::string_view key, bool value) {
+  return raw(key, value ? "true" : "false");
+}
+
+JsonObject& JsonObject::count(std::string_view key, std::uint64_t value) {
+  begin(key);
+  append_number(out_, value);
+  return *this;
+}
+
+JsonObject& JsonObject::number(std::string_view key, double value) {
+  begin(key);
+  append_number(out_, value);
+  return *this;
+}
+
+JsonObject& JsonObject::seconds(std::string_view key, Duration value) {
+  return number(key, to_seconds(value));
+}
+
+JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
+  begin(key);
+  out_ += json;
+  return *this;
+}
+
+std::string JsonObject::finish() {
+  out_ += out_.empty() ? "{}" : "}";
+  return std::move(out_);
+}
+
+} // namespace holdfast

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+/// Every bound on a size, a queue or a wait, with its reason.
+namespace holdfast::limits {
+
+using namespace std::chrono_literals;
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// What callers may send.
+
+/// One JSON-RPC line. Far above any prompt or tool reply, small enough to parse without a pause.
+inline constexpr std::size_t request_bytes = 32 * mib;
+/// Code, a tool call, a tool reply or a display.
+inline constexpr std::size_t document_bytes = 16 * mib;
+/// Keeps recursive JSON code far from the end of the stack.
+inline constexpr std::size_t json_depth = 200;
+/// Session and child ids go into every record and trace line.
+inline constexpr std::size_t id_bytes = 1024;
+/// Cells waiting behind one owner's running cell.
+inline constexpr std::size_t queued_cells = 1000;
+/// Ten years: sums of a few such times still fit in 64-bit nanoseconds.
+inline constexpr auto longest_time = 87600h;
+
+// The wire.
+
+/// Raw bytes in one frame, so that several fit in a reply of the `files` wire.
+inline constexpr std::size_t frame_payload_bytes = 48 * kib;
+/// A frame as a line: its payload in base64, and the header.
+inline constexpr std::size_t frame_line_bytes = 65 * kib;
+/// What the host puts in one frame: small enough to fill a `client` command evenly.
+inline constexpr std::size_t piece_bytes = 6 * kib;
+/// Stdin of one `client` command; with the command line it stays under the promised 48 KiB.
+inline constexpr std::size_t client_input_bytes = 46 * kib;
+/// Stdin of one `files` command elsewhere: a retry repeats at most this much.
+inline constexpr std::size_t files_input_bytes = 512 * kib;
+/// How much of a transport's complaint is kept to explain a failure.
+inline constexpr std::size_t transport_words_bytes = 8 * kib;
+
+// Waits.
+
+/// What `no_hang` allows beyond `connect_timeout` and `timeout`.
+inline constexpr auto deadline_slack = 5s;
+/// The host gives up this much earlier, so the result is out in time on a busy machine.
+inline constexpr auto deadline_margin = 500ms;
+/// A cell that ignores an interrupt for this long is killed.
+inline constexpr auto interrupt_grace = 2s;
+/// A quiet stream is pinged this often while a cell runs.
+inline constexpr auto heartbeat = 2s;
+/// Silence that counts as a broken link: three missed heartbeats.
+inline constexpr auto stall = 7s;
+/// An open exec keeps a paid sandbox awake, so idle links are let go.
+inline constexpr auto idle_link = 60s;
+/// A `files` command waits this long on the far side, which leaves room to return within 2 s.
+inline constexpr auto poll_wait = 1500ms;
+/// Pauses between attempts to reach a backend double from the first to the last.
+inline constexpr auto first_retry = 20ms;
+inline constexpr auto last_retry = 500ms;
+
+// The host.
+
+/// Unanswered connection attempts per machine. A default sshd starts refusing at ten.
+inline constexpr std::size_t connecting_commands = 8;
+/// Owners without a kernel whose last result stays in memory for `wait`.
+inline constexpr std::size_t remembered_sessions = 256;
+/// Given-up kernels that one record remembers to kill. Older ones are left to their idle limit.
+inline constexpr std::size_t retired_kernels = 32;
+/// The `error` of a result, and each part of a note.
+inline constexpr std::size_t message_bytes = 1000;
+
+} // namespace holdfast::limits

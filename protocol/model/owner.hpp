@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace holdfast {
+
+/// Input from a user that can't be used. The message names the field and the cause.
+class UsageError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Whose kernel it is. Compared by its parts, so no id can pose as another's child.
+struct Owner {
+  std::string session;
+  std::optional<std::string> child;
+
+  /// `SESSION` or `SESSION::child::ID`. For people; never a key.
+  [[nodiscard]] std::string name() const;
+
+  friend bool operator==(const Owner&, const Owner&) = default;
+};
+
+/// The one resolver. Throws `UsageError` for an id that is empty, too long or not UTF-8.
+Owner resolve_owner(std::string session, std::optional<std::string> child);
+
+} // namespace holdfast

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+// Defined in a file that the build generates from protocol/runner/.
+namespace holdfast {
+
+/// The first line of stdin, newline included, for a command that starts a kernel.
+std::string_view full_runner_program();
+
+/// The same for a command that only attaches or disposes.
+std::string_view small_runner_program();
+
+} // namespace holdfast

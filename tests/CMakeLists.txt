@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# A GoogleTest program made of the .cpp files in `folder`.
+function(holdfast_test_program folder)
+  holdfast_sources(sources ${folder})
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  # Optimising test bodies would double the build time and speed up nothing.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  gtest_discover_tests(${folder}_tests TEST_PREFIX "${folder}." DISCOVERY_MODE PRE_TEST
+                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()
+
+holdfast_test_program(unit holdfast_protocol rapidcheck)
