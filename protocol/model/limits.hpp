@@ -21,6 +21,8 @@ inline constexpr std::size_t document_bytes = 16 * mib;
 inline constexpr std::size_t json_depth = 200;
 /// Session and child ids go into every record and trace line.
 inline constexpr std::size_t id_bytes = 1024;
+/// So does the backend, whose `cmd:` prefix can be a long command.
+inline constexpr std::size_t backend_uri_bytes = 8 * kib;
 /// Cells waiting behind one owner's running cell.
 inline constexpr std::size_t queued_cells = 1000;
 /// Ten years: sums of a few such times still fit in 64-bit nanoseconds.

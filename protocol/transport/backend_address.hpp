@@ -23,4 +23,18 @@ struct BackendAddress {
 BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config = {},
                              std::string_view docker_host = {});
 
+/// What follows `ssh://`, `docker://`, `modal://`, `cmd:` or `client:`; empty if nothing does.
+std::string_view backend_name(const BackendAddress& backend);
+
+/// The parts of an `ssh://` address. An empty one is left to the user's ssh config.
+struct SshDestination {
+  std::string user;
+  /// An IPv6 address has no brackets.
+  std::string host;
+  std::string port;
+};
+
+/// Reads `[USER@]HOST[:PORT]`. Throws `UsageError`.
+SshDestination parse_ssh_destination(std::string_view text);
+
 } // namespace holdfast
