@@ -43,6 +43,21 @@ inline constexpr std::size_t files_input_bytes = 512 * kib;
 /// How much of a transport's complaint is kept to explain a failure.
 inline constexpr std::size_t transport_words_bytes = 8 * kib;
 
+// Output.
+
+/// What is kept of one text: 5 MB in all, the size of a spill file.
+inline constexpr std::size_t text_head_bytes = 4'000'000;
+inline constexpr std::size_t text_tail_bytes = 1'000'000;
+/// How far masking looks ahead. The largest RSA key in use takes 13 KB.
+inline constexpr std::size_t held_back_bytes = 16 * kib;
+/// Masking a shorter exact value, such as `1`, would shred ordinary output.
+inline constexpr std::size_t shortest_secret = 4;
+/// Invisible characters in a row. The longest real use, a flag's tags, takes seven.
+inline constexpr std::size_t invisible_run = 32;
+/// Past these lengths, what began as a colour code or as a link or title is taken for output.
+inline constexpr std::size_t control_sequence_length = 128;
+inline constexpr std::size_t control_string_length = 4 * kib;
+
 // Waits.
 
 /// What `no_hang` allows beyond `connect_timeout` and `timeout`.

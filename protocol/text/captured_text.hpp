@@ -17,7 +17,9 @@ public:
   [[nodiscard]] const std::vector<std::string>& values() const;
 
 private:
-  std::shared_ptr<const std::vector<std::string>> values_;
+  friend class CapturedText;
+  struct Shared;
+  std::shared_ptr<const Shared> shared_;
 };
 
 /// What of a text goes inline: all of it, or its head and tail around a marker.
@@ -42,7 +44,7 @@ public:
 
   /// These three return the cleaned text that has become safe to show, valid until the next call.
   std::string_view append(std::string_view raw);
-  /// The far side dropped `count` bytes here.
+  /// The far side dropped `count` bytes here. What follows is returned by `finish`.
   std::string_view skip(std::uint64_t count);
   std::string_view finish();
 
@@ -55,6 +57,8 @@ public:
 
 private:
   struct State;
+  State& state();
+
   Secrets secrets_;
   std::unique_ptr<State> state_;
 };
