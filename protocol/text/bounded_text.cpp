@@ -19,7 +19,7 @@ void BoundedText::append(const TracedText& text) {
   std::size_t taken = 0;
   if (!head_closed_) {
     taken = text.round_down(std::min(text.size(), limits::text_head_bytes - text_.size()));
-    if (text.size() > 0)
+    if (text.size() > 0 || text.has_seam(0))
       text_.append(text, 0, taken);
     head_closed_ = taken < text.size();
   }

@@ -192,6 +192,8 @@ bool is_assigned_secret(const Suspect& suspect) {
   const std::string name = assigned_name(suspect);
   const bool is_variable = !has(name, is_lower) && suspect.lead.ends_with('=');
   const bool is_code = !quoted && !is_variable && is_identifier(value);
+  if (is_code && has_any_of(value, ".") && value.size() < 32)
+    return false;
   const bool mixed = has(value, is_letter) && has(value, is_digit);
   const bool unbroken = value.size() >= 16 && only(value, is_alphanumeric) &&
                         !(has(value, is_lower) && has(value, is_upper) && is_code);

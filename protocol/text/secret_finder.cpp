@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstring>
 
 namespace holdfast {
 namespace {
@@ -40,6 +41,13 @@ void add_pieces(std::string_view text, std::vector<std::string>& spellings) {
   for (; text.size() > piece; text.remove_prefix(std::min(piece / 2, text.size() - piece)))
     spellings.emplace_back(text.substr(0, piece));
   spellings.emplace_back(text);
+}
+
+/// Unlike `string_view::find`, this stays linear on repetitive text.
+std::size_t find(std::string_view text, std::string_view spelling, std::size_t from) {
+  const void* at = memmem(text.data() + from, text.size() - from, spelling.data(), spelling.size());
+  return at == nullptr ? npos
+                       : static_cast<std::size_t>(static_cast<const char*>(at) - text.data());
 }
 
 /// Where the longest end of `text` that begins `spelling` starts.
@@ -135,7 +143,7 @@ void SecretFinder::find_spellings(Pass& pass) {
   for (std::size_t i = 0; i < spellings_.size(); ++i) {
     const std::string& spelling = spellings_[i];
     std::size_t from = pass.offset(spelling_resume_[i]);
-    for (std::size_t at = 0; (at = pass.text.find(spelling, from)) != npos;) {
+    for (std::size_t at = 0; (at = find(pass.text, spelling, from)) != npos;) {
       from = at + spelling.size();
       pass.add(at, from);
     }
@@ -148,7 +156,8 @@ void SecretFinder::find_spellings(Pass& pass) {
 void SecretFinder::follow_long_secrets(Pass& pass) {
   std::erase_if(long_secrets_, [&](const LongSecret& secret) {
     const std::size_t from = pass.offset(judged_[secret.rule_index]);
-    const std::size_t stop = pass.text.find_first_of(secret.has_lines ? " -" : " \t\r\n\"'", from);
+    const std::size_t stop =
+        pass.text.find_first_of(secret.is_block ? "-.:;()[]{}<" : " \t\r\n\"'", from);
     const std::size_t to = std::min(stop, pass.text.size());
     pass.add(from - 1, to);
     judged_[secret.rule_index] = pass.position(to);
@@ -196,9 +205,9 @@ void SecretFinder::try_trigger(Pass& pass, const Trigger& trigger, std::size_t a
   }
   pass.add(at + start + shown, at + end);
   judged = pass.position(at + end);
-  const bool has_lines = secret->find('\n') != npos;
-  if (end + (has_lines ? look_behind : 0) >= limits::held_back_bytes) {
-    long_secrets_.push_back({trigger.rule_index, has_lines});
+  const bool is_block = secret->find(' ') != npos;
+  if (end + (is_block ? 2 * look_behind : 0) >= limits::held_back_bytes) {
+    long_secrets_.push_back({trigger.rule_index, is_block});
     follow_long_secrets(pass);
   }
 }

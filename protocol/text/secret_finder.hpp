@@ -47,7 +47,8 @@ private:
   /// A match that outgrew the look-ahead, and goes on for as long as its characters do.
   struct LongSecret {
     std::size_t rule_index;
-    bool has_lines;
+    /// A private key, whose lines white space does not end.
+    bool is_block;
   };
   std::vector<LongSecret> long_secrets_;
 };

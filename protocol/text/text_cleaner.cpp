@@ -30,7 +30,7 @@ void TextCleaner::release(bool ended, TracedText& out) {
   const std::uint64_t safe = finder_.scan(visible_, ended, secrets_);
   std::ranges::sort(secrets_, {}, &Span::start);
   auto secret = secrets_.begin();
-  for (; secret != secrets_.end() && secret->start < safe; ++secret)
+  for (; secret != secrets_.end() && secret->start < std::max(safe, released_); ++secret)
     mask(*secret, out);
   secrets_.erase(secrets_.begin(), secret);
   if (safe >= released_)
@@ -51,6 +51,9 @@ void TextCleaner::copy_until(std::uint64_t position, TracedText& out) {
     invisible.character.append_to(out);
   }
   copy_visible(position);
+  // Escapes before the next character count as read, whether or not they came in the same piece.
+  if (position < visible_.end())
+    out.append({}, visible_.text.origin(position - visible_.start));
 }
 
 void TextCleaner::drop_until(std::uint64_t position) {
