@@ -28,6 +28,33 @@ inline constexpr std::size_t queued_cells = 1000;
 /// Ten years: sums of a few such times still fit in 64-bit nanoseconds.
 inline constexpr auto longest_time = 87600h;
 
+// The front ends.
+
+/// A name, a path or a backend URI: longer than any path that a system accepts.
+inline constexpr std::size_t word_bytes = 8 * kib;
+/// A setting that counts something. Exact in a `double`, and safe to add and multiply.
+inline constexpr std::size_t largest_count = 1'000'000'000;
+/// How much of a user's value an error message repeats.
+inline constexpr std::size_t quoted_bytes = 80;
+/// Room for hundreds of tools with their schemas.
+inline constexpr std::size_t config_bytes = 1 * mib;
+/// Requests in one JSON-RPC batch, whose answers are held until the last is there.
+inline constexpr std::size_t batch_requests = 1000;
+/// Unanswered JSON-RPC requests. Reading can't pause instead: tool replies come the same way.
+inline constexpr std::size_t open_requests = 20'000;
+/// How far into a refused line the server looks for its id.
+inline constexpr std::size_t salvaged_bytes = 4 * kib;
+/// Unread bytes past which streamed output is dropped. One cell's whole output fits.
+inline constexpr std::size_t streaming_backlog_bytes = 8 * mib;
+/// Unread bytes past which requests wait. Streaming alone stays below, so `interrupt` gets through.
+inline constexpr std::size_t reading_backlog_bytes = 16 * mib;
+/// A server that is leaving gives up on a caller that reads nothing for this long.
+inline constexpr auto flush_stall = 2s;
+/// Commands of config tools that one cell has running; further calls wait their turn.
+inline constexpr std::size_t running_tool_commands = 16;
+/// Saved plots and other displays in the state directory; the oldest make way.
+inline constexpr std::size_t saved_displays = 200;
+
 // The wire.
 
 /// Raw bytes in one frame, so that several fit in a reply of the `files` wire.

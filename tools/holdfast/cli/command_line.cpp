@@ -1,0 +1,110 @@
+#include "tools/holdfast/cli/command_line.hpp"
+
+#include "protocol/settings/wording.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+
+namespace holdfast::cli {
+namespace {
+
+void add_option(CLI::App& app, const std::string& names) {
+  app.add_option(names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void declare(CLI::App& app, const Subcommand& command) {
+  app.allow_extras();
+  for (const ArgumentSpec& spec : command.arguments) {
+    std::string names(spec.name);
+    if (!spec.short_name.empty()) {
+      names += "," + std::string(spec.short_name);
+    }
+    if (spec.placeholder.empty()) {
+      app.add_flag(names)->disable_flag_override();
+    } else {
+      add_option(app, names);
+    }
+  }
+  add_option(app, "--config");
+  for (const SettingSpec& spec : setting_table()) {
+    add_option(app, flag_name(spec.name));
+  }
+}
+
+[[noreturn]] void refuse_extra(const Subcommand& command, const std::string& word) {
+  const std::string advice = "; see 'holdfast " + std::string(command.name) + " --help'";
+  if (!word.starts_with('-') || word == "-") {
+    throw UsageError("unexpected argument " + in_quotes(word) + advice);
+  }
+  std::vector<std::string> flags{"--config", "--help"};
+  for (const ArgumentSpec& spec : command.arguments) {
+    if (spec.name.starts_with('-')) {
+      flags.emplace_back(spec.name);
+    }
+  }
+  std::ranges::transform(setting_names(), std::back_inserter(flags), flag_name);
+  const std::string flag = word.substr(0, word.find('='));
+  const std::string suggestion =
+      did_you_mean(flag, std::vector<std::string_view>(flags.begin(), flags.end()));
+  throw UsageError("unknown flag " + in_quotes(flag) + (suggestion.empty() ? advice : suggestion));
+}
+
+/// CLI11 would give `--cwd=` the word after it, which an empty shell variable must not cause.
+void refuse_empty_values(const std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (word->starts_with("--") && word->find('=') == word->size() - 1) {
+      throw UsageError(in_quotes(word->substr(0, word->size() - 1)) + " must not be empty");
+    }
+  }
+}
+
+Invocation collect(const CLI::App& app, const Subcommand& command) {
+  const auto values = [&](std::string_view name) {
+    return app.get_option(std::string(name))->results();
+  };
+  Invocation invocation;
+  for (const ArgumentSpec& spec : command.arguments) {
+    if (const auto given = values(spec.name); !given.empty()) {
+      invocation.arguments[spec.name] = spec.placeholder.empty() ? "" : given.back();
+    }
+  }
+  std::vector<SettingFlag> flags;
+  for (const SettingSpec& spec : setting_table()) {
+    if (auto given = values(flag_name(spec.name)); !given.empty()) {
+      flags.push_back({&spec, std::move(given)});
+    }
+  }
+  const auto files = values("--config");
+  invocation.config = load_config(
+      command.defaults, files.empty() ? std::nullopt : std::optional(files.back()), flags);
+  return invocation;
+}
+
+} // namespace
+
+std::optional<Invocation> parse_command_line(const Subcommand& command,
+                                             std::vector<std::string> words) {
+  refuse_empty_values(words);
+  CLI::App app;
+  declare(app, command);
+  // CLI11 takes the words from the back.
+  std::ranges::reverse(words);
+  try {
+    app.parse(std::move(words));
+  } catch (const CLI::CallForHelp&) {
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(printable(error.what()));
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") {
+      refuse_extra(command, word);
+    }
+  }
+  return collect(app, command);
+}
+
+} // namespace holdfast::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/holdfast/cli/subcommand.hpp"
+
+namespace holdfast::cli {
+
+Subcommand exec_command();
+Subcommand sessions_command();
+Subcommand close_command();
+Subcommand serve_command();
+
+} // namespace holdfast::cli

@@ -1,0 +1,82 @@
+#include "tools/holdfast/config/config.hpp"
+
+#include "protocol/model/json_text.hpp"
+#include "protocol/settings/wording.hpp"
+#include "tools/holdfast/config/config_file.hpp"
+#include "tools/holdfast/config/host_files.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace holdfast::cli {
+namespace {
+
+InputField::Value flag_value(const SettingFlag& flag) {
+  if (flag.spec->type == SettingType::list) {
+    return flag.values;
+  }
+  const std::string& text = flag.values.back();
+  if (flag.spec->type == SettingType::number) {
+    double number = 0;
+    const char* end = text.data() + text.size();
+    const auto read = std::from_chars(text.data(), end, number);
+    if (read.ec == std::errc{} && read.ptr == end) {
+      return number;
+    }
+  }
+  return text;
+}
+
+void read_users_file(Config& config) {
+  const auto directory = xdg_directory("XDG_CONFIG_HOME", ".config");
+  std::error_code unreachable;
+  if (directory && std::filesystem::exists(*directory / "config.toml", unreachable)) {
+    read_config_file(*directory / "config.toml", config);
+  }
+}
+
+void fill_from_environment(AllSettings& settings) {
+  settings.backend = resolve_backend(settings, settings.backend.uri);
+  for (auto& [name, value] : settings.pass_env) {
+    value = environment(name);
+    if (value && !is_utf8(*value)) {
+      throw UsageError("the value of the variable " + in_quotes(name) + " is not valid UTF-8");
+    }
+  }
+  if (!settings.state_dir) {
+    settings.state_dir = xdg_directory("XDG_STATE_HOME", ".local/state");
+  }
+  if (!settings.state_dir) {
+    throw UsageError("there is no home directory to keep state in; give '--state-dir'");
+  }
+}
+
+} // namespace
+
+std::string flag_name(std::string_view setting) {
+  std::string flag = "--" + std::string(setting);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+Config load_config(AllSettings defaults, const std::optional<std::string>& file,
+                   const std::vector<SettingFlag>& flags) {
+  Config config{.settings = std::move(defaults)};
+  if (file) {
+    read_config_file(resolve_path(InputField("--config", *file).word()), config);
+  } else {
+    read_users_file(config);
+  }
+  for (const SettingFlag& flag : flags) {
+    apply_setting(config.settings, *flag.spec, flag_name(flag.spec->name), flag_value(flag), {});
+  }
+  fill_from_environment(config.settings);
+  return config;
+}
+
+BackendAddress resolve_backend(const AllSettings& settings, std::string_view uri) {
+  return parse_backend(uri, settings.ssh_config.value_or(""),
+                       environment("DOCKER_HOST").value_or(""));
+}
+
+} // namespace holdfast::cli

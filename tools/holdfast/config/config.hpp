@@ -1,0 +1,39 @@
+#pragma once
+
+#include "protocol/model/request.hpp"
+#include "protocol/settings/setting_table.hpp"
+
+#include <filesystem>
+
+namespace holdfast::cli {
+
+/// A `[[tool]]` entry: a tool that a command on the host answers.
+struct CommandTool {
+  Tool tool;
+  std::vector<std::string> argv;
+  std::optional<Duration> timeout;
+};
+
+struct Config {
+  AllSettings settings;
+  std::vector<CommandTool> tools;
+};
+
+/// A setting given on the command line, with one value each time its flag was.
+struct SettingFlag {
+  const SettingSpec* spec;
+  std::vector<std::string> values;
+};
+
+/// `on_timeout` becomes `--on-timeout`.
+std::string flag_name(std::string_view setting);
+
+/// Lays the config file over `defaults` and the flags over that, then fills in what comes from the
+/// environment. Without `file`, the user's own is read if it exists. Throws `UsageError`.
+Config load_config(AllSettings defaults, const std::optional<std::string>& file,
+                   const std::vector<SettingFlag>& flags);
+
+/// `uri`, with the ssh config or Docker host that is part of its identity. Throws `UsageError`.
+BackendAddress resolve_backend(const AllSettings& settings, std::string_view uri);
+
+} // namespace holdfast::cli

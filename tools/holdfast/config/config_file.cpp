@@ -1,0 +1,221 @@
+#include "tools/holdfast/config/config_file.hpp"
+
+#include "protocol/model/json_text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/settings/wording.hpp"
+#include "tools/holdfast/config/host_files.hpp"
+#include "tools/holdfast/json/json_view.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+namespace holdfast::cli {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array tool_keys{"name"sv, "description"sv, "parameters"sv, "command"sv, "timeout"sv};
+
+struct Entry {
+  const toml::key* key;
+  const toml::node* value;
+};
+
+/// toml++ sorts a table by key, but a schema's properties give the order of a signature.
+std::vector<Entry> as_written(const toml::table& table) {
+  std::vector<Entry> entries;
+  for (const auto& [key, value] : table) {
+    entries.push_back({&key, &value});
+  }
+  std::sort(entries.begin(), entries.end(), [](const Entry& first, const Entry& second) {
+    return first.key->source().begin < second.key->source().begin;
+  });
+  return entries;
+}
+
+InputField::Value list_value(const toml::array& array) {
+  std::vector<std::string> items;
+  for (const toml::node& item : array) {
+    if (!item.is_string()) {
+      return InputField::Other{"a list with other values than strings"};
+    }
+    items.push_back(item.as_string()->get());
+  }
+  return items;
+}
+
+InputField::Value input_value(const toml::node& node) {
+  switch (node.type()) {
+  case toml::node_type::string:
+    return node.as_string()->get();
+  case toml::node_type::integer:
+    return static_cast<double>(node.as_integer()->get());
+  case toml::node_type::floating_point:
+    return node.as_floating_point()->get();
+  case toml::node_type::boolean:
+    return node.as_boolean()->get();
+  case toml::node_type::array:
+    return list_value(*node.as_array());
+  default:
+    return InputField::Other{node.is_table() ? "a table" : "a date or time"};
+  }
+}
+
+class ConfigReader {
+public:
+  ConfigReader(std::filesystem::path path, Config& config)
+      : path_(std::move(path)), config_(config) {}
+
+  void read(std::string_view text) {
+    try {
+      for (const Entry& entry : as_written(root_ = toml::parse(text))) {
+        move_to(entry.key->source());
+        read_entry(std::string(entry.key->str()), *entry.value);
+      }
+    } catch (const toml::parse_error& error) {
+      move_to(error.source());
+      fail(printable(error.description()));
+    } catch (const UsageError& error) {
+      fail(error.what());
+    }
+  }
+
+private:
+  void move_to(const toml::source_region& place) { line_ = place.begin.line; }
+
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw UsageError(printable(path_.native()) + ", line " + std::to_string(line_) + ": " +
+                     problem);
+  }
+
+  void read_entry(const std::string& key, const toml::node& value) {
+    std::vector<std::string_view> known = setting_names();
+    known.emplace_back("tool");
+    if (std::ranges::find(known, key) == known.end()) {
+      throw UsageError("unknown key " + in_quotes(key) + did_you_mean(key, known));
+    }
+    if (key != "tool") {
+      apply_setting(config_.settings, setting_named(key), key, input_value(value),
+                    path_.parent_path());
+      return;
+    }
+    const toml::array* tools = value.as_array();
+    if (tools == nullptr || !(tools->empty() || tools->is_array_of_tables())) {
+      throw UsageError("each tool must begin with the line [[tool]], in double brackets");
+    }
+    for (const toml::node& tool : *tools) {
+      read_tool(*tool.as_table());
+    }
+  }
+
+  void read_tool(const toml::table& table) {
+    CommandTool tool;
+    for (const Entry& entry : as_written(table)) {
+      move_to(entry.key->source());
+      read_tool_entry(std::string(entry.key->str()), *entry.value, tool);
+    }
+    move_to(table.source());
+    if (tool.tool.name.empty() || tool.argv.empty()) {
+      throw UsageError("this [[tool]] needs a " +
+                       in_quotes(tool.tool.name.empty() ? "name" : "command"));
+    }
+    if (std::ranges::any_of(config_.tools, [&](const CommandTool& other) {
+          return other.tool.name == tool.tool.name;
+        })) {
+      throw UsageError("there is already a tool named " + in_quotes(tool.tool.name));
+    }
+    config_.tools.push_back(std::move(tool));
+  }
+
+  void read_tool_entry(const std::string& key, const toml::node& value, CommandTool& tool) {
+    const InputField field(key, input_value(value));
+    if (key == "name") {
+      tool.tool.name = field.word();
+    } else if (key == "description") {
+      tool.tool.description = field.text();
+    } else if (key == "timeout") {
+      tool.timeout = field.positive_seconds();
+    } else if (key == "command") {
+      tool.argv = read_command(field, value);
+    } else if (key == "parameters") {
+      if (!value.is_table()) {
+        field.refuse("a table that holds a JSON Schema");
+      }
+      tool.tool.parameters = schema_json(value, 1);
+    } else {
+      const std::vector<std::string_view> settings = setting_names();
+      const bool misplaced = std::ranges::find(settings, key) != settings.end();
+      throw UsageError("unknown key " + in_quotes(key) + " in a [[tool]]" +
+                       (misplaced ? "; settings must come before the first [[tool]]"
+                                  : did_you_mean(key, tool_keys)));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::string> read_command(const InputField& field,
+                                                      const toml::node& node) const {
+    if (node.is_string()) {
+      return {"sh", "-c", field.word()};
+    }
+    InputField::Value value = input_value(node);
+    auto* argv = std::get_if<std::vector<std::string>>(&value);
+    if (argv == nullptr) {
+      field.refuse("a string for the shell, or a list of a program and its arguments");
+    }
+    if (argv->empty() || argv->front().empty()) {
+      field.fail("must name a program");
+    }
+    if (std::ranges::any_of(*argv, [](auto& word) { return word.find('\0') != word.npos; })) {
+      field.fail("must not hold a NUL character");
+    }
+    if (argv->front().find('/') != std::string::npos) {
+      argv->front() = resolve_path(argv->front(), path_.parent_path());
+    }
+    return std::move(*argv);
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): limits::json_depth bounds it.
+  std::string schema_json(const toml::node& node, std::size_t depth) {
+    if (depth > limits::json_depth) {
+      throw UsageError("'parameters' is nested deeper than the limit of " +
+                       std::to_string(limits::json_depth) + " levels");
+    }
+    if (const auto* table = node.as_table()) {
+      JsonObject object;
+      for (const Entry& entry : as_written(*table)) {
+        move_to(entry.key->source());
+        object.raw(entry.key->str(), schema_json(*entry.value, depth + 1));
+      }
+      return object.finish();
+    }
+    if (const auto* array = node.as_array()) {
+      // NOLINTNEXTLINE(misc-no-recursion)
+      return json_array(*array, [&](const auto& item) { return schema_json(item, depth + 1); });
+    }
+    if (node.is_floating_point() && !std::isfinite(node.as_floating_point()->get())) {
+      throw UsageError("JSON has no inf or nan, so 'parameters' can't hold them");
+    }
+    if (const auto* text = node.as_string()) {
+      return json_string(text->get());
+    }
+    std::ostringstream json;
+    json << toml::json_formatter(node);
+    return json.str();
+  }
+
+  std::filesystem::path path_;
+  Config& config_;
+  toml::table root_;
+  /// Of what is being read, for errors.
+  std::size_t line_ = 1;
+};
+
+} // namespace
+
+void read_config_file(const std::filesystem::path& path, Config& config) {
+  ConfigReader(path, config).read(read_text_file(path, limits::config_bytes));
+}
+
+} // namespace holdfast::cli

@@ -1,0 +1,273 @@
+#include "tools/holdfast/rpc/rpc_peer.hpp"
+
+#include "protocol/model/json_text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/model/owner.hpp"
+#include "protocol/settings/wording.hpp"
+
+namespace holdfast::cli {
+namespace {
+
+using Kind = JsonView::Kind;
+
+/// No open request has this serial.
+constexpr std::uint64_t notification_serial = 0;
+
+JsonObject envelope() {
+  JsonObject message;
+  message.text("jsonrpc", "2.0");
+  return message;
+}
+
+std::string error_object(RpcCode code, std::string_view message) {
+  return JsonObject()
+      .raw("code", std::to_string(static_cast<int>(code)))
+      .text("message", replace_invalid_utf8(message))
+      .finish();
+}
+
+/// A string, so that a caller who ignores the direction can't mistake it for a number of its own.
+std::string wire_id(RpcPeer::RequestId id) {
+  return "hf-" + std::to_string(static_cast<std::uint64_t>(id));
+}
+
+bool holds(const std::optional<JsonView>& value, Kind kind) {
+  return value && value->kind() == kind;
+}
+
+bool is_legal_id(const std::optional<JsonView>& id) {
+  return holds(id, Kind::string) || holds(id, Kind::number) || holds(id, Kind::null);
+}
+
+bool is_answer(const Params& message) {
+  return !message.find("method") && (message.find("result") || message.find("error"));
+}
+
+/// Empty for a well-formed request.
+std::string_view flaw_in(const Params& message) {
+  const auto version = message.find("jsonrpc");
+  if (!version || version->kind() != Kind::string || version->string() != "2.0") {
+    return "'jsonrpc' must be \"2.0\"";
+  }
+  if (!holds(message.find("method"), Kind::string)) {
+    return "'method' must be a string";
+  }
+  if (const auto id = message.find("id"); id && !is_legal_id(id)) {
+    return "'id' must be a string, a number or null";
+  }
+  const auto params = message.value("params");
+  const bool structured = holds(params, Kind::object) || holds(params, Kind::array);
+  return params && !structured ? "'params' must be an object" : "";
+}
+
+Params named_params(const std::optional<JsonView>& params) {
+  if (params && params->kind() == Kind::object) {
+    return Params(params->members());
+  }
+  if (params && !params->items(1).empty()) {
+    throw UsageError("'params' must be an object: parameters go by name");
+  }
+  return {};
+}
+
+RpcAnswer answer_in(const Params& message) {
+  const auto error = message.value("error");
+  if (!error) {
+    return {.result = message.find("result"), .error = "the caller's answer has no result"};
+  }
+  const auto text =
+      error->kind() == Kind::object ? Params(error->members()).value("message") : error;
+  const bool readable = text && text->kind() == Kind::string;
+  return {.error = readable ? replace_invalid_utf8(text->string()) : std::string(error->raw())};
+}
+
+} // namespace
+
+void RpcReply::result(std::string_view json) const {
+  peer_->settle(serial_, "result", json);
+}
+
+void RpcReply::error(RpcCode code, std::string_view message) const {
+  peer_->settle(serial_, "error", error_object(code, message));
+}
+
+RpcPeer::RpcPeer(Methods methods, std::function<void(std::string)> send)
+    : methods_(std::move(methods)), send_(std::move(send)) {}
+
+void RpcPeer::receive(std::string_view line) {
+  // PowerShell and .NET begin a stream with one.
+  constexpr std::string_view bom = "\xEF\xBB\xBF";
+  line.remove_prefix(line.starts_with(bom) ? bom.size() : 0);
+  if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
+    return;
+  }
+  std::optional<JsonView> message;
+  try {
+    message = JsonView::parse(line);
+  } catch (const JsonError& error) {
+    const bool too_deep = nests_deeper_than(line, limits::json_depth);
+    refuse_line(line.substr(0, limits::salvaged_bytes),
+                too_deep ? RpcCode::invalid_request : RpcCode::parse_error,
+                std::string(too_deep ? "" : "not valid JSON: ") + error.what());
+    return;
+  }
+  if (message->kind() == Kind::array) {
+    receive_batch(*message);
+  } else {
+    receive_message(*message, nullptr);
+  }
+}
+
+void RpcPeer::receive_too_long(std::string_view start) {
+  refuse_line(start, RpcCode::invalid_request,
+              "the line is longer than the limit of " + std::to_string(limits::request_bytes) +
+                  " bytes");
+}
+
+/// Whoever waits for this line, a cell or the caller, should hear now that it was refused.
+void RpcPeer::refuse_line(std::string_view start, RpcCode code, const std::string& problem) {
+  const Params message(JsonView::salvage(start));
+  const auto id = message.find("id");
+  if (is_answer(message)) {
+    receive_answer(message, {.error = "the caller's answer was refused: " + problem});
+  }
+  // The standard wants a parse error's id to be null.
+  const bool named = id && is_legal_id(id) && code != RpcCode::parse_error && !is_answer(message);
+  open(named ? id->raw() : "null", nullptr).error(code, problem);
+}
+
+void RpcPeer::receive_batch(JsonView array) {
+  const std::vector<JsonView> messages = array.items(limits::batch_requests + 1);
+  if (messages.empty() || messages.size() > limits::batch_requests) {
+    open("null", nullptr)
+        .error(RpcCode::invalid_request, "a batch must hold from 1 to " +
+                                             std::to_string(limits::batch_requests) + " requests");
+    return;
+  }
+  // It begins one part short of settled, so it can't go out before all parts have been read.
+  const auto batch = std::make_shared<Batch>();
+  for (const JsonView message : messages) {
+    receive_message(message, batch);
+  }
+  settle_part(*batch);
+}
+
+void RpcPeer::receive_message(JsonView message, const std::shared_ptr<Batch>& batch) {
+  if (message.kind() != Kind::object) {
+    open("null", batch)
+        .error(RpcCode::invalid_request,
+               "a request must be an object, not " + std::string(describe_kind(message.kind())));
+    return;
+  }
+  const Params members(message.members());
+  if (is_answer(members)) {
+    receive_answer(members, answer_in(members));
+  } else {
+    receive_request(members, batch);
+  }
+}
+
+void RpcPeer::receive_request(const Params& message, const std::shared_ptr<Batch>& batch) {
+  const auto id = message.find("id");
+  if (const std::string_view flaw = flaw_in(message); !flaw.empty()) {
+    open(id && is_legal_id(id) ? id->raw() : "null", batch).error(RpcCode::invalid_request, flaw);
+    return;
+  }
+  const RpcReply reply = id ? open(id->raw(), batch) : RpcReply(*this, notification_serial, "null");
+  if (open_.size() > limits::open_requests) {
+    reply.error(RpcCode::overloaded, "the limit of " + std::to_string(limits::open_requests) +
+                                         " unanswered requests is reached; this one did not run");
+    return;
+  }
+  try {
+    call(message, reply);
+  } catch (const UsageError& error) {
+    reply.error(RpcCode::invalid_params, error.what());
+  } catch (const std::runtime_error& error) {
+    reply.error(RpcCode::internal_error, error.what());
+  }
+}
+
+void RpcPeer::call(const Params& message, const RpcReply& reply) {
+  const std::string name = message.find("method").value().string();
+  if (const auto method = methods_.find(name); method != methods_.end()) {
+    method->second(named_params(message.value("params")), reply);
+    return;
+  }
+  std::vector<std::string_view> known;
+  for (const auto& method : methods_) {
+    known.push_back(method.first);
+  }
+  reply.error(RpcCode::method_not_found,
+              "unknown method " + in_quotes(name) + did_you_mean(name, known));
+}
+
+void RpcPeer::receive_answer(const Params& message, const RpcAnswer& answer) {
+  const auto id = message.find("id");
+  if (!id || id->kind() != Kind::string) {
+    return;
+  }
+  if (const auto asked = asked_.extract(id->string())) {
+    asked.mapped()(answer);
+  }
+}
+
+RpcReply RpcPeer::open(std::string_view id, const std::shared_ptr<Batch>& batch) {
+  if (batch) {
+    ++batch->unsettled;
+  }
+  open_.emplace_hint(open_.end(), ++last_serial_, OpenRequest{std::string(id), batch});
+  return {*this, last_serial_, id};
+}
+
+void RpcPeer::settle(std::uint64_t serial, std::string_view key, std::string_view json) {
+  const auto entry = open_.extract(serial);
+  if (!entry) {
+    return;
+  }
+  const auto& [id, batch] = entry.mapped();
+  std::string answer = envelope().raw("id", id).raw(key, json).finish();
+  if (!batch) {
+    send_(std::move(answer));
+    return;
+  }
+  batch->answers += batch->answers.empty() ? '[' : ',';
+  batch->answers += answer;
+  settle_part(*batch);
+}
+
+void RpcPeer::settle_part(Batch& batch) {
+  if (--batch.unsettled == 0 && !batch.answers.empty()) {
+    send_(std::move(batch.answers) + ']');
+  }
+}
+
+void RpcPeer::notify(std::string_view method, std::string_view params) {
+  send_(envelope().text("method", method).raw("params", params).finish());
+}
+
+RpcPeer::RequestId RpcPeer::request(std::string_view method, std::string_view params,
+                                    std::function<void(const RpcAnswer&)> on_answer) {
+  const RequestId id{++last_serial_};
+  asked_.emplace(wire_id(id), std::move(on_answer));
+  send_(envelope().text("id", wire_id(id)).text("method", method).raw("params", params).finish());
+  return id;
+}
+
+void RpcPeer::forget(RequestId id) {
+  asked_.erase(wire_id(id));
+}
+
+void RpcPeer::fail_open_requests(const std::string& reason) {
+  while (!open_.empty()) {
+    settle(open_.begin()->first, "error", error_object(RpcCode::leaving, reason));
+  }
+}
+
+void RpcPeer::fail_own_requests(const std::string& reason) {
+  while (!asked_.empty()) {
+    asked_.extract(asked_.begin()).mapped()({.error = reason});
+  }
+}
+
+} // namespace holdfast::cli

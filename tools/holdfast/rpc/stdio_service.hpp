@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tools/holdfast/rpc/line_channel.hpp"
+#include "tools/holdfast/rpc/rpc_peer.hpp"
+#include "tools/holdfast/runtime/runtime.hpp"
+
+namespace holdfast::cli {
+
+/// JSON-RPC on stdin and stdout for the life of the process, whichever methods it has.
+class StdioService {
+public:
+  StdioService(Runtime& runtime, RpcPeer::Methods methods);
+
+  RpcPeer& peer() { return peer_; }
+  [[nodiscard]] const LineChannel& channel() const { return channel_; }
+
+  /// Serves until stdin ends, stdout fails or a signal comes, and then leaves in good order.
+  void run() { runtime_.run(); }
+
+private:
+  void on_signal();
+  void leave();
+
+  Runtime& runtime_;
+  RpcPeer peer_;
+  LineChannel channel_;
+  std::unique_ptr<Activity> signals_;
+  bool leaving_ = false;
+};
+
+} // namespace holdfast::cli

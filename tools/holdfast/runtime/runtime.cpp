@@ -1,0 +1,31 @@
+#include "tools/holdfast/runtime/runtime.hpp"
+
+namespace holdfast::cli {
+namespace {
+
+RealWorld::Options prepare_world(const AllSettings& settings) {
+  set_log_level(settings.log_level);
+  return {.state_dir = settings.state_dir.value_or(""), .trace_file = settings.trace};
+}
+
+} // namespace
+
+Runtime::Runtime(const Config& config)
+    : config_(config), world_(prepare_world(config.settings)),
+      engine_(std::make_unique<Engine>(world_, config.settings)) {}
+
+void Runtime::run() {
+  try {
+    world_.run();
+  } catch (...) {
+    engine_.reset();
+    throw;
+  }
+  engine_.reset();
+}
+
+void Runtime::leave() {
+  engine_->shutdown([this] { world_.stop(); });
+}
+
+} // namespace holdfast::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "actors/engine.hpp"
+#include "actors/real/real_world.hpp"
+#include "tools/holdfast/config/config.hpp"
+
+namespace holdfast::cli {
+
+/// An engine in the real world, set up as the config says. Every front end stands on one.
+class Runtime {
+public:
+  /// `config` must outlive it. Throws `UsageError`.
+  explicit Runtime(const Config& config);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  RealWorld& world() { return world_; }
+  /// Not after `run` has returned.
+  Engine& engine() { return *engine_; }
+
+  /// Runs the loop until `world().stop()`, then destroys the engine, and with it every callback
+  /// that points into the front end.
+  void run();
+  /// Shuts the engine down, and then stops the loop.
+  void leave();
+
+private:
+  const Config& config_;
+  RealWorld world_;
+  std::unique_ptr<Engine> engine_;
+};
+
+} // namespace holdfast::cli

@@ -1,0 +1,96 @@
+#include "tools/holdfast/serve/server.hpp"
+
+#include "tools/holdfast/runtime/command_tools.hpp"
+#include "tools/holdfast/serve/answers.hpp"
+#include "tools/holdfast/serve/cell_params.hpp"
+#include "tools/holdfast/serve/cell_relays.hpp"
+
+#include <array>
+
+namespace holdfast::cli {
+namespace {
+
+/// Rises only with a change that breaks callers.
+constexpr std::uint64_t protocol_version = 1;
+
+constexpr auto execute_params = std::to_array<std::string_view>(
+    {"session", "code", "child", "backend", "reset", "timeout", "on_timeout", "on_unreachable",
+     "python", "cwd", "tools", "max_tool_calls", "stream", "wait"});
+constexpr auto wait_params =
+    std::to_array<std::string_view>({"session", "child", "backend", "wait"});
+constexpr auto interrupt_params = std::to_array<std::string_view>({"session", "child", "backend"});
+constexpr auto close_params = std::to_array<std::string_view>({"session", "child"});
+
+Caller answering(const RpcReply& reply) {
+  return {.on_result = [reply](const Result& result) { reply.result(to_json(result)); }};
+}
+
+void version(const Params& params, const RpcReply& reply) {
+  params.allow_only({});
+  reply.result(
+      JsonObject().text("version", HOLDFAST_VERSION).count("protocol", protocol_version).finish());
+}
+
+} // namespace
+
+Server::Server(Runtime& runtime)
+    : runtime_(runtime), settings_(runtime.config().settings), service_(runtime, methods()) {
+  runtime.world().set_client_executor(relay_client_commands(service_.peer()));
+}
+
+RpcPeer::Methods Server::methods() {
+  return {{"execute", std::bind_front(&Server::execute, this)},
+          {"wait", std::bind_front(&Server::wait, this)},
+          {"interrupt", std::bind_front(&Server::interrupt, this)},
+          {"close", std::bind_front(&Server::close, this)},
+          {"sessions", std::bind_front(&Server::sessions, this)},
+          {"version", version}};
+}
+
+void Server::execute(const Params& params, const RpcReply& reply) {
+  params.allow_only(execute_params);
+  CellRequest request = read_cell_request(params, settings_);
+  Caller caller = answering(reply);
+  if (params.read("stream", &InputField::flag).value_or(false)) {
+    relay_output(service_.peer(), service_.channel(), reply.id(), caller);
+  }
+  if (params.value("tools")) {
+    relay_tool_calls(service_.peer(), reply.id(), request.target.owner, caller);
+  } else {
+    offer_command_tools(runtime_, request, caller);
+  }
+  runtime_.engine().execute(std::move(request), std::move(caller));
+}
+
+void Server::wait(const Params& params, const RpcReply& reply) {
+  params.allow_only(wait_params);
+  Target target = read_target(params, settings_);
+  const std::optional<Duration> patience = params.read("wait", &InputField::seconds);
+  runtime_.engine().wait(std::move(target), patience, answering(reply));
+}
+
+void Server::interrupt(const Params& params, const RpcReply& reply) {
+  params.allow_only(interrupt_params);
+  runtime_.engine().interrupt(read_target(params, settings_), [reply](bool found) {
+    reply.result(JsonObject().flag("interrupted", found).finish());
+  });
+}
+
+void Server::close(const Params& params, const RpcReply& reply) {
+  params.allow_only(close_params);
+  runtime_.engine().close(read_owner(params), [reply](const CloseOutcome& outcome) {
+    JsonObject answer;
+    answer.count("closed", outcome.closed);
+    if (!outcome.problems.empty()) {
+      answer.raw("problems", json_array(outcome.problems, json_string));
+    }
+    reply.result(answer.finish());
+  });
+}
+
+void Server::sessions(const Params& params, const RpcReply& reply) {
+  params.allow_only({});
+  reply.result(sessions_answer(runtime_.engine().sessions()));
+}
+
+} // namespace holdfast::cli

@@ -1,0 +1,86 @@
+#include "tools/holdfast/terminal/cell_printer.hpp"
+
+#include "tools/holdfast/cli/console.hpp"
+#include "tools/holdfast/terminal/saved_displays.hpp"
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace holdfast::cli {
+
+CellPrinter::CellPrinter(Runtime& runtime, std::function<void(const std::string&)> on_stdout_error)
+    : runtime_(runtime) {
+  const auto check = [this] { check_flushed(); };
+  out_.output = runtime.world().write_to(
+      STDOUT_FILENO, {.on_drained = check,
+                      .on_error = [check, tell = std::move(on_stdout_error)](const auto& cause) {
+                        tell(cause);
+                        check();
+                      }});
+  err_.output = runtime.world().write_to(
+      STDERR_FILENO, {.on_drained = check, .on_error = [check](const auto&) { check(); }});
+}
+
+CellPrinter::Stream& CellPrinter::stream_for(OutputStream stream) {
+  return stream == OutputStream::out ? out_ : err_;
+}
+
+void CellPrinter::write(OutputStream stream, std::string_view text) {
+  if (text.empty()) {
+    return;
+  }
+  Stream& chosen = stream_for(stream);
+  chosen.output->write(text);
+  chosen.used = true;
+  chosen.in_mid_line = !text.ends_with('\n');
+}
+
+void CellPrinter::write_line(OutputStream stream, std::string_view text) {
+  write(stream, (stream_for(stream).in_mid_line ? "\n" : "") + std::string(text) +
+                    (text.ends_with('\n') ? "" : "\n"));
+}
+
+void CellPrinter::say(std::string_view message) {
+  write_line(OutputStream::err, remark(message));
+}
+
+void CellPrinter::conclude(const Result& result) {
+  if (result.value) {
+    write_line(OutputStream::out, *result.value);
+  }
+  explain(result);
+  if (!result.background_output.empty()) {
+    say("printed in the background before this cell:\n" +
+        result.background_output.substr(0, result.background_output.find_last_not_of('\n') + 1));
+  }
+  const std::filesystem::path state_dir = runtime_.config().settings.state_dir.value_or("");
+  for (const std::string& report : save_displays(result, state_dir / "displays")) {
+    say(report);
+  }
+  out_.used = err_.used = false;
+}
+
+void CellPrinter::explain(const Result& result) {
+  const bool traceback_says_it = result.error_code == ErrorCode::exception && err_.used;
+  if (result.error_code && !traceback_says_it) {
+    say(result.error);
+  }
+  if (!result.kernel.note.empty()) {
+    say(result.kernel.note);
+  }
+}
+
+void CellPrinter::flush(std::function<void()> done) {
+  on_flushed_ = std::move(done);
+  // The failure of the last write is told from the loop, and must come first.
+  runtime_.world().post([this] { check_flushed(); });
+}
+
+void CellPrinter::check_flushed() {
+  if (on_flushed_ && out_.output->backlog() == 0 && err_.output->backlog() == 0) {
+    std::exchange(on_flushed_, nullptr)();
+  }
+}
+
+} // namespace holdfast::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tools/holdfast/runtime/runtime.hpp"
+
+namespace holdfast::cli {
+
+/// Shows cells to a person, on stdout and stderr. A slow reader never blocks the loop.
+class CellPrinter {
+public:
+  /// `on_stdout_error` is called once if stdout stops taking text, with the cause.
+  CellPrinter(Runtime& runtime, std::function<void(const std::string&)> on_stdout_error);
+
+  void write(OutputStream stream, std::string_view text);
+  /// A line of Holdfast's own, on stderr.
+  void say(std::string_view message);
+  /// All of a result but its output, which has been streamed.
+  void conclude(const Result& result);
+  /// Calls `done` once all has been written or has failed.
+  void flush(std::function<void()> done);
+
+private:
+  struct Stream {
+    std::unique_ptr<Output> output;
+    bool used = false;
+    bool in_mid_line = false;
+  };
+
+  Stream& stream_for(OutputStream stream);
+  void write_line(OutputStream stream, std::string_view text);
+  void explain(const Result& result);
+  void check_flushed();
+
+  Runtime& runtime_;
+  Stream out_;
+  Stream err_;
+  std::function<void()> on_flushed_;
+};
+
+} // namespace holdfast::cli
