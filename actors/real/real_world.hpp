@@ -12,6 +12,8 @@ namespace holdfast {
 void set_log_level(std::string_view level);
 
 enum class LogLevel { debug, info, warn, error };
+/// Whether a message of this level would be shown.
+bool logs(LogLevel level);
 /// Cleans `message` and logs it.
 void log(LogLevel level, std::string_view message);
 

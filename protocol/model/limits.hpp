@@ -116,4 +116,46 @@ inline constexpr std::size_t retired_kernels = 32;
 /// The `error` of a result, and each part of a note.
 inline constexpr std::size_t message_bytes = 1000;
 
+// The event loop and its children.
+
+/// Actors yield to input and alarms after this many runs, of this many messages each.
+inline constexpr std::size_t actor_runs_per_turn = 128;
+inline constexpr std::size_t messages_per_run = 16;
+/// One read from one fd in one turn: a full pipe.
+inline constexpr std::size_t read_bytes = 64 * kib;
+/// An unwanted child gets this long before SIGTERM, and again before SIGKILL.
+inline constexpr auto child_patience = 1s;
+/// The same when the host is leaving, and somebody is waiting for that.
+inline constexpr auto exit_patience = 200ms;
+/// A default sshd allows ten, and counts a session until its far process has gone.
+inline constexpr std::size_t sessions_per_connection = 8;
+/// A socket's path has 104 bytes, and ssh adds 17 while it sets one up.
+inline constexpr std::size_t socket_directory_bytes = 80;
+/// How often a connecting ssh is looked at; small beside its handshake.
+inline constexpr auto socket_poll = 3ms;
+/// Room for a transport's complaint or an event.
+inline constexpr std::size_t log_line_bytes = 4 * kib;
+
+// The state directory.
+
+/// Far above any record that we write; a larger file is damaged.
+inline constexpr std::size_t record_bytes = 4 * mib;
+/// Tries at an undisturbed read of a record that another host is writing.
+inline constexpr std::size_t record_reads = 16;
+/// Records that stay open between cells, each costing a file descriptor.
+inline constexpr std::size_t open_records = 128;
+/// A host that leaves its turn unclaimed for this long is passed: several of its retries.
+inline constexpr auto unclaimed_turn = 2s;
+/// Spill files are for a look soon after the cell; the oldest go first.
+inline constexpr std::size_t spill_files = 200;
+inline constexpr std::size_t spill_directory_bytes = 200 * mib;
+inline constexpr auto spill_age = 7 * 24h;
+/// Together just under 20 MB, with room for a batch that arrives during a rotation.
+inline constexpr std::size_t trace_files = 4;
+inline constexpr std::size_t trace_file_bytes = 4'900'000;
+/// A crash loses at most this much of the trace.
+inline constexpr auto trace_delay = 50ms;
+/// Writing this many events delays a cell by less than a millisecond.
+inline constexpr std::size_t trace_batch_events = 512;
+
 } // namespace holdfast::limits
