@@ -38,6 +38,8 @@ inline constexpr std::size_t largest_count = 1'000'000'000;
 inline constexpr std::size_t quoted_bytes = 80;
 /// Room for hundreds of tools with their schemas.
 inline constexpr std::size_t config_bytes = 1 * mib;
+/// toml++ recurses once for each dot of a key, and has no limit of its own.
+inline constexpr std::ptrdiff_t config_dots = 20'000;
 /// Requests in one JSON-RPC batch, whose answers are held until the last is there.
 inline constexpr std::size_t batch_requests = 1000;
 /// Unanswered JSON-RPC requests. Reading can't pause instead: tool replies come the same way.

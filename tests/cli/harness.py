@@ -36,6 +36,12 @@ def until_exists(path):
     return f"import os, time\nwhile not os.path.exists({str(path)!r}): time.sleep(0.01)\n"
 
 
+def print_later(text):
+    """Code that starts a thread, which prints `text` when `ProgramTest.let_it_print` says so."""
+    thread = until_exists("go") + f"print({text!r}); open('done', 'w').close()"
+    return f"import threading; threading.Thread(target=exec, args=[{thread!r}, {{}}]).start()"
+
+
 class LineReader:
     def __init__(self, pipe):
         self.pipe = pipe
@@ -187,6 +193,10 @@ class ProgramTest(unittest.TestCase):
         done = self.holdfast("exec", "--json", *flags, code)
         self.assertTrue(done.stdout, done.stderr)
         return json.loads(done.stdout)
+
+    def let_it_print(self):
+        (self.work / "go").touch()
+        wait_until((self.work / "done").exists, "the thread has printed")
 
     def assert_prints(self, done, stdout, code=0):
         self.assertEqual((done.returncode, done.stdout), (code, stdout), done.stderr)

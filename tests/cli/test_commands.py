@@ -5,7 +5,8 @@ import os
 import signal
 import stat
 
-from harness import PATIENCE, LineReader, ProgramTest, is_running, until_exists, wait_until
+from harness import (PATIENCE, LineReader, ProgramTest, is_running, print_later, until_exists,
+                     wait_until)
 
 
 class Exec(ProgramTest):
@@ -81,10 +82,8 @@ class Exec(ProgramTest):
         self.assertRegex(done.stderr, "^holdfast: .*signal")
 
     def test_background_output_goes_to_stderr(self):
-        later = until_exists("go") + "print('late', flush=True); open('done', 'w').close()"
-        self.holdfast("exec", f"import threading as t; t.Thread(target=exec, args=[{later!r}]).start()")
-        (self.work / "go").touch()
-        wait_until((self.work / "done").exists, "the thread has printed")
+        self.holdfast("exec", print_later("late"))
+        self.let_it_print()
         done = self.holdfast("exec", "print('mine')")
         self.assert_prints(done, "mine\n")
         self.assertRegex(done.stderr, "background.*\nlate\n$")

@@ -86,7 +86,7 @@ class Settings(ProgramTest):
             ("[\n", 1, ""),
             ("x = [}", 1, ""),
             ("x = " + "[" * 5000, 1, "nested"),
-            ("a." * 400000 + "a = 1", 1, "nested"),
+            ("a." * 19999 + "a = 1", 1, "unknown key"),
             (b"\n# \xe9", 2, "UTF-8"),
             ('[tool]\nname = "a"', 1, "[[tool]]"),
             ('[[tools]]\nname = "a"', 1, "did you mean 'tool'"),
@@ -100,6 +100,11 @@ class Settings(ProgramTest):
             with self.subTest(text[:60]):
                 self.write_config(text)
                 self.assert_refused(self.holdfast("sessions"), f"config.toml, line {line}:", phrase)
+
+    def test_a_huge_or_endlessly_nested_file_is_refused(self):
+        for text in ("#" * (2 << 20), "a." * 400000 + "a = 1"):
+            self.write_config(text)
+            self.assert_refused(self.holdfast("sessions"), "config.toml", "limit")
 
     def test_a_utf16_file_is_refused_with_the_cure(self):
         self.write_config("timeout = 5".encode("utf-16"))

@@ -4,7 +4,7 @@ import json
 import stat
 from pathlib import Path
 
-from harness import PATIENCE, ProgramTest, until_exists, wait_until
+from harness import PATIENCE, ProgramTest, print_later, until_exists, wait_until
 
 TOKEN_BODY = "Zq8vN2xLp0Rt5Yw7Kd3MbC4fG6hJ9sA1eU2i"
 TOKEN = "ghp_" + TOKEN_BODY
@@ -69,7 +69,8 @@ class Secrets(ProgramTest):
             if path.is_file():
                 places[str(path)] = path.read_text(errors="replace")
         pieces = [secret[at:at + 8] for at in range(len(secret) - 7)]
-        self.assertEqual([name for name, text in places.items() if any(map(text.count, pieces))], [])
+        leaks = [name for name, text in places.items() if any(piece in text for piece in pieces)]
+        self.assertEqual(leaks, [])
 
     def test_a_token_is_masked_however_it_leaves_the_cell(self):
         self.run_cell(f"import os, sys, threading; t = {TOKEN!r}")
@@ -88,17 +89,15 @@ class Secrets(ProgramTest):
         self.assert_nowhere(TOKEN_BODY)
 
     def test_a_token_in_background_output_is_masked(self):
-        later = until_exists("go") + f"print('see', {TOKEN!r}); open('done', 'w').close()"
-        self.run_cell(f"import threading; threading.Thread(target=exec, args=[{later!r}]).start()")
-        (self.work / "go").touch()
-        wait_until((self.work / "done").exists, "the thread has printed")
+        self.run_cell(print_later("see " + TOKEN))
+        self.let_it_print()
         self.assertIn("see", self.run_cell("1")["background_output"])
         self.assert_nowhere(TOKEN_BODY)
 
     def print_across_the_cuts(self, secret):
         half = len(secret) // 2
-        result = self.run_cell(f"s = {secret!r}\nprint('.' * {20000 - half - 1}, s, '.' * 50000, s, "
-                               f"'.' * {30000 - half - 2})")
+        result = self.run_cell(f"s = {secret!r}\nprint('.' * {20000 - half}, s, '.' * 50000, s, "
+                               f"'.' * {30000 - half})")
         self.assertTrue(result["stdout_truncated"])
 
     def print_in_two_chunks(self, secret):
@@ -136,7 +135,7 @@ class Secrets(ProgramTest):
         self.assertRegex(output, r"^SERVICE_API_KEY=(?!Zq8v).+\npostgresql://u:(?!hunter).+@h\n$")
 
     def test_exec_masks_both_of_its_streams(self):
-        done = self.holdfast("exec", f"t = {TOKEN!r}; print('see', t); raise ValueError('see ' + t)")
+        done = self.holdfast("exec", f"t = 'see {TOKEN}'; print(t); raise ValueError(t)")
         for text in (done.stdout, done.stderr):
             self.assertIn("see", text)
             self.assertNotIn(TOKEN_BODY[8:], text)

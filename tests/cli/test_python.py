@@ -1,6 +1,6 @@
 """Ordinary Python through the whole product, on both wires."""
 
-from harness import ProgramTest, until_exists, wait_until
+from harness import ProgramTest, print_later
 
 
 class OnStream(ProgramTest):
@@ -9,7 +9,7 @@ class OnStream(ProgramTest):
     def setUp(self):
         super().setUp()
         self.server = self.serve("--wire", self.wire)
-        self.check("import asyncio, ctypes, multiprocessing, os, pickle, subprocess, sys, threading")
+        self.check("import asyncio, ctypes, multiprocessing, os, pickle, subprocess, sys")
 
     def check(self, code, **expected):
         result = self.server.run(code)
@@ -63,10 +63,8 @@ class OnStream(ProgramTest):
         self.assertEqual(output.count('  File "'), 2, output)
 
     def test_what_a_thread_prints_between_cells_is_background_output(self):
-        later = until_exists("go") + "print('late'); open('done', 'w').close()"
-        self.check(f"threading.Thread(target=exec, args=[{later!r}]).start()")
-        (self.work / "go").touch()
-        wait_until((self.work / "done").exists, "the thread has printed")
+        self.check(print_later("late"))
+        self.let_it_print()
         self.check("print('mine')", output="mine\n", background_output="late\n")
 
     def test_a_file_outlasts_a_reset(self):

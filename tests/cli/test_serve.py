@@ -122,7 +122,8 @@ class Standard(ServeTest):
 
     def test_a_batch_gets_one_array(self):
         cell = request("execute", id="c", params={"session": "s", "code": "6*7"})
-        answers = self.server.exchange(f'[{cell}, 1, {{"jsonrpc":"2.0","method":"x"}}, {request()}]')
+        notification = '{"jsonrpc": "2.0", "method": "version"}'
+        answers = self.server.exchange(f"[{cell}, 1, {notification}, {request()}]")
         by_id = {answer["id"]: answer for answer in answers}
         self.assertEqual((len(answers), by_id["c"]["result"]["value"]), (3, "42"))
         self.assert_error(by_id[None], -32600, "object", id=None)
@@ -185,7 +186,8 @@ class Limits(ServeTest):
         self.assert_error(self.server.exchange(json.dumps([1] * 10**6)), -32600, "1000", id=None)
 
     def test_a_refused_tool_reply_fails_its_call(self):
-        for reply in ["NaN", "[" * 999 + "]" * 999, f'"{"a" * (17 << 20)}"', f'"{"a" * (33 << 20)}"']:
+        too_long = [json.dumps("a" * (megabytes << 20)) for megabytes in (17, 33)]
+        for reply in ["NaN", "[" * 999 + "]" * 999, *too_long]:
             with self.subTest(reply[:9]):
                 cell = self.server.start(IMPORT + "echo()", tools=[ECHO])
                 id = self.server.incoming("tool.call")["id"]

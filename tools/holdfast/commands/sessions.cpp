@@ -1,4 +1,6 @@
+#include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
+#include "protocol/text/captured_text.hpp"
 #include "tools/holdfast/cli/console.hpp"
 #include "tools/holdfast/commands/commands.hpp"
 #include "tools/holdfast/runtime/runtime.hpp"
@@ -28,9 +30,13 @@ std::string describe_age(std::chrono::milliseconds age) {
 
 Row row_for(const SessionInfo& info, WallTime now) {
   const std::string cause = info.cause ? " (" + std::string(name_of(*info.cause)) + ")" : "";
-  return {printable(info.target.owner.session), printable(info.target.owner.child.value_or("-")),
-          printable(info.target.backend.uri),   info.state + cause,
-          std::to_string(info.execution_count), describe_age(now - info.last_used)};
+  const std::string backend = clean_text(info.target.backend.uri, {}, limits::word_bytes);
+  return {printable(info.target.owner.session),
+          printable(info.target.owner.child.value_or("-")),
+          printable(backend),
+          info.state + cause,
+          std::to_string(info.execution_count),
+          describe_age(now - info.last_used)};
 }
 
 std::size_t characters(std::string_view text) {

@@ -176,7 +176,7 @@ private:
     return std::move(*argv);
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): limits::json_depth bounds it.
+  /// `limits::json_depth` bounds the recursion.
   std::string schema_json(const toml::node& node, std::size_t depth) {
     if (depth > limits::json_depth) {
       throw UsageError("'parameters' is nested deeper than the limit of " +
@@ -191,7 +191,6 @@ private:
       return object.finish();
     }
     if (const auto* array = node.as_array()) {
-      // NOLINTNEXTLINE(misc-no-recursion)
       return json_array(*array, [&](const auto& item) { return schema_json(item, depth + 1); });
     }
     if (node.is_floating_point() && !std::isfinite(node.as_floating_point()->get())) {
@@ -215,7 +214,13 @@ private:
 } // namespace
 
 void read_config_file(const std::filesystem::path& path, Config& config) {
-  ConfigReader(path, config).read(read_text_file(path, limits::config_bytes));
+  const std::string text = read_text_file(path, limits::config_bytes);
+  if (std::ranges::count(text, '.') > limits::config_dots) {
+    throw UsageError(printable(path.native()) + " has more than the limit of " +
+                     std::to_string(limits::config_dots) +
+                     " dots, which bounds how deep keys nest");
+  }
+  ConfigReader(path, config).read(text);
 }
 
 } // namespace holdfast::cli

@@ -22,7 +22,6 @@ std::optional<fs::path> home_directory(const std::string& user) {
   if (const auto home = environment("HOME"); user.empty() && home && !home->empty()) {
     return *home;
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): the program has one thread.
   const passwd* entry = user.empty() ? getpwuid(getuid()) : getpwnam(user.c_str());
   return entry == nullptr ? std::nullopt : std::optional<fs::path>(entry->pw_dir);
 }
@@ -71,7 +70,6 @@ std::size_t first_invalid_line(std::string_view text) {
 } // namespace
 
 std::optional<std::string> environment(const std::string& name) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment.
   const char* value = std::getenv(name.c_str());
   return value == nullptr ? std::nullopt : std::optional<std::string>(value);
 }

@@ -58,7 +58,7 @@ class Scanner {
 public:
   explicit Scanner(std::string_view text) : text_(text) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): limits::json_depth bounds it.
+  /// `limits::json_depth` bounds the recursion.
   std::string_view value() {
     skip_space();
     const std::size_t from = at_;
@@ -170,7 +170,6 @@ private:
     }
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion)
   void rest_of_container(char closer) {
     if (++depth_ > limits::json_depth) {
       fail("nested deeper than the limit of " + std::to_string(limits::json_depth) + " levels");
