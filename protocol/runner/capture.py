@@ -1,0 +1,74 @@
+"""Reads the worker's stdout and stderr, for the running cell or else as background."""
+from __future__ import annotations
+
+from os import read
+from select import POLLIN, poll
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from .cell import BACKGROUND_BYTES, Text
+from .channel import READ_BYTES
+
+if TYPE_CHECKING:
+    from .cell import Cell
+    from .loop import Loop
+
+# After a small read, more may gather for this long: waking for each line slows a cell tenfold.
+GATHER_SECONDS = 0.001
+# Empties the largest pipe, yet ends although a thread keeps writing.
+DRAIN_READS = 17
+
+
+class Capture:
+    def __init__(self, loop: Loop, stdout: int, stderr: int) -> None:
+        self.loop = loop
+        self.verbs = {stdout: b"stdout", stderr: b"stderr"}
+        self.cell: Cell | None = None
+        self.background: Text | None = None
+        self.quiet_until = 0.0
+        self.pipes = poll()
+        for fd in self.verbs:
+            self.watch(fd)
+
+    def watch(self, fd: int) -> None:
+        self.pipes.register(fd, POLLIN)
+        self.loop.watch(fd, lambda: self.on_readable(fd), False)
+
+    def on_readable(self, fd: int) -> None:
+        # Many small writes can fill a pipe's pages only by half.
+        if self.read(fd) < READ_BYTES // 4:
+            self.quiet_until = monotonic() + GATHER_SECONDS
+
+    def read(self, fd: int) -> int:
+        try:
+            data = read(fd, READ_BYTES)
+        except BlockingIOError:
+            return 0
+        if data:
+            self.store(fd, data)
+        else:
+            self.loop.forget(fd)
+            self.pipes.unregister(fd)
+        return len(data)
+
+    def store(self, fd: int, data: bytes) -> None:
+        if self.cell:
+            self.cell.write(self.verbs[fd], data)
+        else:
+            self.background = self.background or Text(BACKGROUND_BYTES, BACKGROUND_BYTES)
+            self.background.add(data)
+
+    def drain(self) -> None:
+        for fd, _ in self.pipes.poll(0):
+            for _ in range(DRAIN_READS):
+                if self.read(fd) < READ_BYTES:
+                    break
+
+    def switch(self, cell: Cell | None) -> None:
+        """From here on output belongs to `cell`."""
+        self.drain()
+        self.cell = cell
+        self.quiet_until = cell.flush_at if cell else 0.0
+        if cell and self.background:
+            cell.log_text(b"background", self.background, True)
+            self.background = None

@@ -1,0 +1,123 @@
+"""One cell as the supervisor sees it: its terms and its log of events."""
+from __future__ import annotations
+
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from .codec import DOCUMENT_BYTES, PAYLOAD_BYTES, frame, to_json
+from .loop import NEVER
+
+if TYPE_CHECKING:
+    from .calls import Calls
+    from .codec import Json
+    from .journal import Journal
+
+HEAD_BYTES = 4_000_000
+TAIL_BYTES = 1_000_000
+BACKGROUND_BYTES = 100_000
+# A cell that ends within this time sends all its events in one write.
+HOLD_SECONDS = 0.002
+
+
+class Text:
+    """The two ends of a stream of bytes."""
+
+    def __init__(self, head_limit: int = HEAD_BYTES, tail_limit: int = TAIL_BYTES) -> None:
+        self.head_limit = head_limit
+        self.tail_limit = tail_limit
+        self.total = 0
+        # `head` starts at `logged`: what came before is in the log.
+        self.logged = 0
+        self.head = bytearray()
+        self.tail = bytearray()
+
+    def add(self, data: bytes) -> None:
+        room = max(0, self.head_limit - self.total)
+        self.total += len(data)
+        self.head += data[:room]
+        if len(data) > room:
+            self.tail += data[room:]
+            del self.tail[:-self.tail_limit]
+
+
+class Cell:
+    def __init__(self, number: int, count: int, terms: Json) -> None:
+        self.number = number
+        self.count = count
+        self.terms = terms
+        self.start_time = monotonic()
+        self.deadline: float = self.start_time + (terms.get("timeout") or NEVER)
+        self.running = True
+        # Until the worker says that it has begun, a death is not this cell's, and nothing is sent.
+        self.begun = False
+        # `timeout` or `interrupt` once the cell has been asked to stop.
+        self.stopping = ""
+        self.kill_at = NEVER
+        self.flush_at = self.start_time + HOLD_SECONDS
+        self.unflushed = False
+        self.texts: dict[bytes, Text] = {}
+        self.display_room = DOCUMENT_BYTES
+        self.calls: Calls | None = None
+        self.journal: Journal | None = None
+        self.log = [frame(b"started", number, 0, count)]
+        # The length of the log after the latest call, which a `files` command returns for.
+        self.urgent_until = 0
+
+    def append(self, verb: bytes, data: bytes | bytearray, offset: int = 0, total: int = 0) -> None:
+        for at in range(0, len(data), PAYLOAD_BYTES):
+            self.log.append(frame(verb, self.number, len(self.log), offset + at, total,
+                                  bytes(data[at:at + PAYLOAD_BYTES])))
+
+    def write(self, verb: bytes, data: bytes, gap: int = 0, tail: bytes = b"") -> None:
+        """Adds to a text. After a whole head, `gap` bytes may be left out before a whole tail."""
+        text = self.texts.get(verb) or self.texts.setdefault(verb, Text())
+        text.add(data)
+        if tail:
+            text.total += gap
+            text.add(tail)
+        if text.head:
+            self.unflushed = True
+
+    def log_text(self, verb: bytes, text: Text, whole: bool) -> None:
+        if text.head:
+            self.append(verb, text.head, text.logged)
+            text.logged += len(text.head)
+            text.head.clear()
+        if whole and text.tail:
+            self.append(verb, text.tail, text.total - len(text.tail))
+
+    def flush(self) -> None:
+        for verb, text in self.texts.items():
+            self.log_text(verb, text, False)
+        self.unflushed = False
+        # Events grow rarer as the log grows, which bounds the log of a long, chatty cell.
+        self.flush_at = monotonic() + min(1.0, HOLD_SECONDS + len(self.log) / 50_000)
+
+    def display(self, bundle: bytes) -> bool:
+        """Returns whether there was room."""
+        if len(bundle) > self.display_room:
+            return False
+        self.display_room -= len(bundle)
+        self.flush()
+        self.append(b"display", bundle, 0, len(bundle))
+        return True
+
+    def close_texts(self) -> None:
+        for verb, text in self.texts.items():
+            self.log_text(verb, text, True)
+
+    def finish(self, status: str, error: str, death: Json | None = None) -> None:
+        self.running = self.unflushed = False
+        self.begun = True
+        if self.calls:
+            self.calls.refuse_all("the cell ended before the tool answered")
+        self.close_texts()
+        self.texts.clear()
+        outcome: Json = {"status": status, "error": error,
+                         "seconds": round(monotonic() - self.start_time, 6)}
+        if death:
+            outcome["death"] = death
+        data = to_json(outcome)
+        self.append(b"finished", data, 0, len(data))
+        if self.journal:
+            self.journal.save_log(self.log)

@@ -1,0 +1,50 @@
+"""Imports the runner's modules from source text, out of the sight and reach of cells."""
+from __future__ import annotations
+
+import builtins
+import sys
+from typing import Any
+
+FILE_PREFIX = "<holdfast>/"
+sources: dict[str, str] = {}
+modules: dict[str, Any] = {}
+# The search path as the interpreter set it up, and the one that the runner imports from.
+cell_path: list[str] = []
+standard_path: list[str] = []
+plain_import = builtins.__import__
+Module = type(sys)
+
+
+def load(name: str) -> Any:
+    module = modules.get(name)
+    if module is None:
+        module = Module("holdfast." + name)
+        vars(module)["__builtins__"] = private_builtins
+        exec(compile(sources[name], FILE_PREFIX + name, "exec", dont_inherit=True), vars(module))
+        # Of two threads that load a module at once, both get the first one's.
+        module = modules.setdefault(name, module)
+    return module
+
+
+def import_module(name: str, scope: Any = None, local: Any = None, names: Any = (),
+                  level: int = 0) -> Any:
+    if not level:
+        return plain_import(name, scope, local, names)
+    if name:
+        return load(name)
+    package = Module("holdfast")
+    vars(package).update({each: load(each) for each in names})
+    return package
+
+
+# A copy, so that a cell may replace or delete any builtin.
+private_builtins = dict(vars(builtins), __import__=import_module)
+
+
+def start(itself: Any, texts: dict[str, str], path: list[str], entry: str) -> Any:
+    """Loads the module `entry`. `path` is the interpreter's own `sys.path`."""
+    modules["loader"] = itself
+    sources.update(texts)
+    cell_path.extend(path)
+    standard_path.extend(sys.path)
+    return load(entry)

@@ -1,0 +1,80 @@
+"""Finds and signals a kernel's processes. Without /proc it finds none."""
+from __future__ import annotations
+
+import os
+from _signal import SIGINT, SIGKILL, SIGSTOP  # type: ignore[import,unused-ignore]
+from time import monotonic
+
+from .machine import process_fields, read_small
+
+
+class Process:
+    def __init__(self, pid: int, fields: list[str]) -> None:
+        self.pid = pid
+        self.alive = fields[0] != "Z" or int(fields[17]) > 1
+        self.parent, self.group, self.session = map(int, fields[1:4])
+        self.start_tick = int(fields[19])
+
+
+def scan() -> list[Process]:
+    try:
+        # The /proc of another pid namespace would name other people's processes.
+        if os.readlink("/proc/self") != str(os.getpid()):
+            return []
+        names = [name for name in os.listdir("/proc") if name.isdigit()]
+    except OSError:
+        return []
+    return [Process(int(name), fields) for name in names if (fields := process_fields(name))]
+
+
+def descendants(root: int, everyone: list[Process]) -> list[Process]:
+    children: dict[int, list[Process]] = {}
+    for process in everyone:
+        children.setdefault(process.parent, []).append(process)
+    found = children.pop(root, [])
+    for process in found:
+        found.extend(children.pop(process.pid, ()))
+    return found
+
+
+def send(pid: int, signal: int) -> bool:
+    try:
+        os.kill(pid, signal)
+    except OSError:
+        return False
+    return True
+
+
+def interrupt(worker: int, since: float) -> None:
+    """Acts like Ctrl-C, but spares processes that were there before the monotonic time `since`."""
+    everyone = scan()
+    if not everyone:
+        send(-worker, SIGINT)
+        return
+    from time import CLOCK_BOOTTIME, clock_gettime
+    first_tick = int((clock_gettime(CLOCK_BOOTTIME) - monotonic() + since)
+                     * os.sysconf("SC_CLK_TCK"))
+    send(worker, SIGINT)
+    for process in everyone:
+        # Some sandboxes give every start time as 0.
+        if process.group == worker != process.pid and not 0 < process.start_tick < first_tick:
+            send(process.pid, SIGINT)
+
+
+def strays(worker: int, mark: str) -> list[Process]:
+    """The best guess at the worker's descendants where orphans don't come back to us."""
+    everyone = scan()
+    found = [process for process in everyone if process.session == worker
+             or mark in read_small(f"/proc/{process.pid}/environ").split("\0")]
+    return found + [child for process in found for child in descendants(process.pid, everyone)]
+
+
+def kill_tree(root: int) -> None:
+    """Kills a supervisor that does not answer. It goes last, so that it collects the orphans."""
+    send(root, SIGSTOP)
+    killed: set[int] = set()
+    while left := {process.pid for process in descendants(root, scan())} - killed:
+        for pid in left:
+            send(pid, SIGKILL)
+        killed |= left
+    send(root, SIGKILL)

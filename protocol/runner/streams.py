@@ -1,0 +1,105 @@
+"""The standard streams of cells: real files, unbuffered, and mended between cells."""
+from __future__ import annotations
+
+import sys
+from io import FileIO, TextIOWrapper
+from os import dup2, fstat, set_blocking, write
+from typing import Any
+
+from .launch import redirect_to_null, set_aside
+
+
+class Descriptor:
+    """One of the runner's descriptors. A cell may close it, and the number may be used again."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+        self.inode = fstat(fd).st_ino
+
+    def is_intact(self) -> bool:
+        try:
+            return fstat(self.fd).st_ino == self.inode
+        except OSError:
+            return False
+
+
+def is_open(stream: Any) -> bool:
+    try:
+        return not stream.closed
+    except ValueError:
+        # Its buffer was detached.
+        return False
+    except Exception:
+        return hasattr(stream, "write")
+
+
+def leads_to_output(stream: Any) -> bool:
+    """Whether a cell's replacement may stay: a wrapper does, a file or a StringIO does not."""
+    try:
+        return is_open(stream) and (type(stream).__module__ != "_io" or stream.fileno() in (1, 2))
+    except Exception:
+        return False
+
+
+class Output:
+    def __init__(self, name: str, fd: int, pipe: int) -> None:
+        self.name = name
+        self.fd = fd
+        self.spare = Descriptor(set_aside(pipe))
+        dup2(pipe, fd)
+        self.stream = self.open()
+        setattr(sys, name, self.stream)
+
+    def open(self) -> TextIOWrapper:
+        # A buffer would reorder output, repeat it after a fork, and lose it in a crash.
+        raw = FileIO(self.fd, "w", False)
+        raw.name = f"<{self.name}>"
+        stream = TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
+        stream.mode = "w"  # type: ignore[misc]
+        setattr(sys, f"__{self.name}__", stream)
+        return stream
+
+    def restore(self) -> None:
+        if self.spare.is_intact():
+            dup2(self.spare.fd, self.fd)
+            set_blocking(self.fd, True)
+        else:
+            try:
+                self.spare = Descriptor(set_aside(self.fd))
+            except OSError:
+                redirect_to_null(self.fd)
+        current = getattr(sys, self.name, None)
+        if not is_open(self.stream):
+            self.stream = self.open()
+        if current is not self.stream and not leads_to_output(current):
+            setattr(sys, self.name, self.stream)
+
+
+class Streams:
+    def __init__(self, stdout: int, stderr: int) -> None:
+        redirect_to_null(0)
+        self.outputs = Output("stdout", 1, stdout), Output("stderr", 2, stderr)
+
+    def restore(self) -> None:
+        try:
+            for output in self.outputs:
+                output.restore()
+            # The builtin exit() closes stdin.
+            if not is_open(getattr(sys, "stdin", None)):
+                redirect_to_null(0)
+                sys.stdin = open(0, encoding="utf-8", closefd=False)
+        except OSError as error:
+            self.complain(error)
+
+    def flush(self) -> None:
+        for output in self.outputs:
+            try:
+                getattr(sys, output.name).flush()
+            except Exception:
+                pass
+
+    def complain(self, error: BaseException) -> None:
+        try:
+            write(2, f"Exception outside a cell: {error!r}\n".encode("utf-8", "backslashreplace"))
+        except BaseException:
+            pass
