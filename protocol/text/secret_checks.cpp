@@ -151,15 +151,17 @@ bool ends_between_words(std::string_view before) {
   return before.substr(0, before.find_last_not_of("0123456789;") + 1).ends_with('[');
 }
 
-bool has_digit(const Suspect& suspect) {
-  return has(suspect.value, is_digit);
+bool is_aws_key_id(const Suspect& suspect) {
+  return suspect.value.size() == 20 || has(suspect.value, is_digit);
 }
 
 bool is_generated(const Suspect& suspect) {
-  const std::string_view body = suspect.value.substr(suspect.value.find_first_of("_-") + 1);
-  const bool has_words = has_any_of(body, "_-") || (has(body, is_upper) && !has(body, is_digit));
-  return looks_random(body) || !has_words || (has(body, is_upper) && has(body, is_digit)) ||
-         body.size() >= 64;
+  // Words joined by dashes or underscores are each short.
+  std::size_t run = 0;
+  for (const char c : suspect.value)
+    if (run = is_alphanumeric(c) ? run + 1 : 0; run >= 16)
+      return true;
+  return looks_random(suspect.value);
 }
 
 bool is_url_password(const Suspect& suspect) {

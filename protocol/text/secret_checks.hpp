@@ -20,11 +20,10 @@ struct Suspect {
 /// Whether a word that follows `before` stands alone, as it does after a quoted `\n` or a `%20`.
 bool ends_between_words(std::string_view before);
 
-bool has_digit(const Suspect& suspect);
+bool is_aws_key_id(const Suspect& suspect);
 bool is_generated(const Suspect& suspect);
 bool is_url_password(const Suspect& suspect);
 bool is_header_credential(const Suspect& suspect);
-bool is_bearer_token(const Suspect& suspect);
 bool is_assigned_secret(const Suspect& suspect);
 
 constexpr char ascii_lower(char c) {

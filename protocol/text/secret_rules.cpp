@@ -34,7 +34,7 @@ constexpr std::array rules = std::to_array<SecretRule>({
     {word, "sk-", R"([\w-]{20,255})", is_generated},
     // AWS
     {token, "AKIA", "[A-Z0-9]{16,32}"},
-    {word, "ASIA|ABIA|ACCA", "[A-Z0-9]{16,32}", has_digit},
+    {word, "ASIA|ABIA|ACCA", "[A-Z0-9]{16,32}", is_aws_key_id},
     // Google
     {word, "AIza", R"([\w-]{30,60})"},
     {token, "ya29.|GOCSPX-", R"([\w-]{20,}(?:\.[\w-]+)*)"},
@@ -66,7 +66,7 @@ constexpr std::array rules = std::to_array<SecretRule>({
      ASSIGNED "(?:" QUOTE R"()?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm) {1,8})"
               R"(([\w.~+/=:|-]{4,}))",
      is_header_credential},
-    {value, "bearer ", R"(([\w.~+/=-]{16,}))", is_bearer_token},
+    {value, "bearer ", R"(([\w.~+/=-]{16,}))", is_generated},
     // Assignments, quoted and bare
     {value, SECRET_WORDS, NAME_END ASSIGNED QUOTE R"(([^\s"'\\]{6,}))", is_assigned_secret},
     {value, SECRET_WORDS,

@@ -19,6 +19,13 @@ TEST(TextMasking, EveryKindOfTokenIsMaskedWhole) {
   }
 }
 
+TEST(TextMasking, AKeyNeedNotLookRandom) {
+  for (const std::string prefix : {"sk-", "sk-proj-", "sk-ant-api03-", "github_pat_", "pypi-"})
+    for (const char filler : {'a', 'A', '0'})
+      EXPECT_EQ(clean(prefix + std::string(40, filler)), mask) << prefix << filler;
+  EXPECT_EQ(clean("ASIA" + std::string(16, 'Q')), mask);
+}
+
 TEST(TextMasking, OnlyTheValueOfAnAssignmentHeaderOrUrlChanges) {
   for (const auto& [before, secret, after] : placed_secrets())
     EXPECT_EQ(clean(before + secret + after), before + "[REDACTED]" + after);
