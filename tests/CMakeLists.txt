@@ -15,5 +15,6 @@ function(holdfast_test_program folder)
 endfunction()
 
 holdfast_test_program(unit holdfast_protocol rapidcheck)
+holdfast_test_program(transport holdfast_faults)
 
 add_test(NAME scripts.run_test_and_packages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/scripts_test.sh")

@@ -1,0 +1,164 @@
+#include "faults/rigs/docker_rig.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+namespace holdfast::rigs {
+namespace {
+
+/// Needs no registry. Takes the interpreter, the image's name and a directory to work in.
+constexpr const char* import_script = R"sh(
+set -e
+library=$("$1" -c 'import os; print(os.path.dirname(os.__file__))')
+programs="$1 /bin/sh /bin/sleep /bin/cat"
+mkdir -p "$3/root/tmp"
+chmod 1777 "$3/root/tmp"
+{
+  printf '%s\n' $programs "$library"
+  ldd $programs "$library"/lib-dynload/*.so | grep '(0x' | grep -o '/[^ ]*' | sort -u
+} | tar --create --dereference --hard-dereference --ignore-failed-read --exclude test \
+      --exclude 'config-3*' --exclude '*-packages' --files-from - -C "$3/root" tmp |
+  docker import - "$2"
+)sh";
+
+/// The random part of a temporary directory, in letters that an image's name may have.
+std::string unique_name(const std::filesystem::path& directory) {
+  auto name = "holdfast-rig-" + std::to_string(::getpid()) + directory.extension().string();
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) {
+    return static_cast<char>(std::tolower(letter));
+  });
+  return name;
+}
+
+} // namespace
+
+DockerRig::DockerRig(Engine engine) {
+  if (!find_program("docker")) {
+    throw Unavailable("docker is missing (package docker.io)");
+  }
+  const bool use_users = engine == Engine::users_if_it_answers && answers();
+  if (!use_users && (::geteuid() != 0 || !find_program("dockerd"))) {
+    throw Unavailable("a private Docker engine needs root and dockerd (package docker.io)");
+  }
+  directory_ = make_temporary_directory();
+  name_ = unique_name(directory_);
+  if (use_users) {
+    janitor_.emplace(
+        Janitor::Duties{.before = remove_containers(),
+                        .after = "docker rmi " + name_ + "; rm -rf " + directory_.string()});
+  } else {
+    start_private_engine();
+  }
+  try {
+    import_image();
+    const Container proof(*this, {});
+  } catch (const std::runtime_error& error) {
+    throw Unavailable(std::string("Docker can't run a container here: ") + error.what());
+  }
+}
+
+std::string DockerRig::docker(Argv arguments) const {
+  arguments.insert(arguments.begin(), "docker");
+  return output_of(arguments, environment_);
+}
+
+void DockerRig::start_private_engine() {
+  const auto dir = directory_.string();
+  const auto socket = "unix://" + dir + "/sock";
+  environment_ = {{"DOCKER_HOST", socket}, {"DOCKER_CONTEXT", {}}, {"DOCKER_TLS_VERIFY", {}}};
+  write_file(directory_ / "daemon.json", "{}");
+  janitor_.emplace(
+      Janitor::Duties{
+          .daemon = {find_program("dockerd").value_or("dockerd"), "--host=" + socket,
+                     "--config-file=" + dir + "/daemon.json", "--data-root=" + dir + "/data",
+                     "--exec-root=" + dir + "/exec", "--pidfile=" + dir + "/pid",
+                     "--cgroup-parent=/" + name_, "--exec-opt=native.cgroupdriver=cgroupfs",
+                     "--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false",
+                     "--ip-masq=false"},
+          .log = directory_ / "dockerd.log",
+          .before = remove_containers(),
+          .after = "grep -o ' " + dir + "/[^ ]*' /proc/mounts | sort -r | xargs -r umount -l; " +
+                   "rmdir /sys/fs/cgroup/" + name_ + " /sys/fs/cgroup/*/" + name_ + "; " +
+                   "rm -rf --one-file-system " + dir},
+      environment_);
+  janitor_->wait_for_daemon(
+      [&] { return std::filesystem::exists(directory_ / "sock") && answers(); });
+}
+
+void DockerRig::import_image() const {
+  output_of({"sh", "-c", import_script, "import", system_python(), name_, directory_},
+            environment_);
+}
+
+bool DockerRig::answers() const {
+  return run({"docker", "version"}, {}, environment_).code == 0;
+}
+
+std::string DockerRig::remove_containers() const {
+  return "docker ps -aq --filter label=" + name_ + " | xargs -r docker rm -f";
+}
+
+Container::Container(DockerRig& rig, const Options& options)
+    : rig_(rig), name_(rig.name_ + "-" + std::to_string(++rig.containers_)) {
+  Argv arguments{"run", "--detach", "--pull=never", "--network=none", "--workdir=/tmp"};
+  arguments.insert(arguments.end(), {"--name", name_, "--label", rig.name_});
+  arguments.insert(arguments.end(), {"--memory", options.memory, "--memory-swap", options.memory});
+  if (options.read_only) {
+    arguments.emplace_back("--read-only");
+  }
+  if (options.without_dev_shm) {
+    arguments.emplace_back("--ipc=none");
+  }
+  if (options.pids_limit) {
+    arguments.push_back("--pids-limit=" + std::to_string(*options.pids_limit));
+  }
+  if (options.tmpfs) {
+    arguments.push_back("--tmpfs=" + *options.tmpfs);
+  }
+  arguments.insert(arguments.end(), {rig.name_, "/bin/sleep", "infinity"});
+  rig.docker(arguments);
+}
+
+Container::~Container() {
+  try {
+    run({"docker", "rm", "--force", name_}, {}, rig_.environment());
+  } catch (const std::exception& error) {
+    std::cerr << name_ << " was not removed: " << error.what() << '\n';
+  }
+}
+
+void Container::restart() const {
+  rig_.docker({"restart", "-t", "0", name_});
+}
+
+void Container::stop() const {
+  rig_.docker({"stop", "-t", "0", name_});
+}
+
+void Container::start() const {
+  rig_.docker({"start", name_});
+}
+
+void Container::pause() const {
+  rig_.docker({"pause", name_});
+}
+
+void Container::unpause() const {
+  rig_.docker({"unpause", name_});
+}
+
+void Container::remove() const {
+  rig_.docker({"rm", "--force", name_});
+}
+
+void Container::limit_memory(const std::string& memory) const {
+  rig_.docker({"update", "--memory", memory, "--memory-swap", memory, name_});
+}
+
+Finished Container::exec(const Argv& argv) const {
+  Argv command{"docker", "exec", name_};
+  command.insert(command.end(), argv.begin(), argv.end());
+  return run(command, {}, rig_.environment());
+}
+
+} // namespace holdfast::rigs

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "faults/rigs/janitor.hpp"
+
+namespace holdfast::rigs {
+
+/// A Docker engine, and an image made from this machine's `sh` and Python. It touches only the
+/// image and the containers that it made, and removes them at the end.
+class DockerRig {
+public:
+  enum class Engine {
+    /// The one that `docker` reaches, if it answers; otherwise a private one.
+    users_if_it_answers,
+    /// Needs root.
+    always_private,
+  };
+
+  /// Throws `Unavailable`.
+  explicit DockerRig(Engine engine = Engine::users_if_it_answers);
+
+  /// Points `docker`, and so Holdfast, at this engine.
+  [[nodiscard]] const EnvironmentChanges& environment() const { return environment_; }
+  /// Runs `docker` and returns its stdout. Throws if it fails.
+  std::string docker(Argv arguments) const; // NOLINT(modernize-use-nodiscard)
+
+private:
+  friend class Container;
+
+  void start_private_engine();
+  void import_image() const;
+  [[nodiscard]] bool answers() const;
+  [[nodiscard]] std::string remove_containers() const;
+
+  std::filesystem::path directory_;
+  /// Of the image, the label on each container, and the private engine's cgroup.
+  std::string name_;
+  EnvironmentChanges environment_;
+  std::optional<Janitor> janitor_;
+  std::size_t containers_ = 0;
+};
+
+/// A running container without a network. Its PID 1 only sleeps, so it never reaps a zombie.
+class Container {
+public:
+  struct Options {
+    std::string memory = "512m";
+    /// Leaves only `/dev/shm` writable.
+    bool read_only = false;
+    bool without_dev_shm = false;
+    std::optional<int> pids_limit;
+    /// As for `--tmpfs`, such as `/tmp:size=1m`.
+    std::optional<std::string> tmpfs;
+  };
+
+  Container(DockerRig& rig, const Options& options);
+  Container(const Container&) = delete;
+  Container& operator=(const Container&) = delete;
+  ~Container();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string uri() const { return "docker://" + name_; }
+
+  void restart() const;
+  void stop() const;
+  void start() const;
+  void pause() const;
+  void unpause() const;
+  void remove() const;
+  void limit_memory(const std::string& memory) const;
+  /// Runs a program inside.
+  [[nodiscard]] Finished exec(const Argv& argv) const;
+
+private:
+  const DockerRig& rig_;
+  std::string name_;
+};
+
+} // namespace holdfast::rigs

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "faults/rigs/janitor.hpp"
+#include "faults/rigs/tcp_proxy.hpp"
+
+namespace holdfast::rigs {
+
+/// A private sshd on loopback with throwaway keys, behind a proxy. It logs in the current user,
+/// with a home and a `TMPDIR` of its own. What its sessions started ends with it.
+class SshRig {
+public:
+  struct Options {
+    /// Lines for sshd's config, which take precedence.
+    std::string server_config;
+    /// Lines for the client's.
+    std::string client_config;
+  };
+
+  /// Throws `Unavailable`.
+  explicit SshRig(const Options& options = {});
+
+  /// Means this server only together with `client_config`.
+  static std::string uri() { return "ssh://rig"; }
+  /// The same server, with a key that it doesn't know.
+  static std::string uri_with_wrong_key() { return "ssh://stranger"; }
+  [[nodiscard]] std::filesystem::path client_config() const { return home() / "ssh_config"; }
+  [[nodiscard]] const std::filesystem::path& home() const { return scratch_.path(); }
+
+  TcpProxy& network() { return proxy_; }
+  /// The live processes that sessions have started.
+  [[nodiscard]] std::vector<pid_t> processes() const { return scratch_.processes(); }
+
+private:
+  void write_server_config(const std::string& extra) const;
+  void write_client_config(const std::string& extra) const;
+
+  Scratch scratch_;
+  std::uint16_t server_port_;
+  std::optional<Janitor> server_;
+  TcpProxy proxy_;
+};
+
+} // namespace holdfast::rigs

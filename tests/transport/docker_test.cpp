@@ -1,0 +1,53 @@
+#include "tests/transport/world_fixture.hpp"
+
+namespace holdfast::testing {
+namespace {
+
+class Docker : public WorldTest {
+protected:
+  void SetUp() override { start_docker(rig); }
+
+  [[nodiscard]] std::string docker_host() const {
+    const auto found = rig->environment().find("DOCKER_HOST");
+    const char* const users = std::getenv("DOCKER_HOST");
+    return found != rig->environment().end() ? found->second.value_or("")
+                                             : (users != nullptr ? users : "");
+  }
+
+  void expect_refusal(Outlook outlook, const std::string& words) {
+    const auto refusal = failure();
+    EXPECT_EQ(refusal.outlook, outlook) << refusal.message;
+    EXPECT_THAT(refusal.message, HasSubstr(words));
+    EXPECT_TRUE(refusal.never_connected) << refusal.message;
+  }
+
+  std::optional<rigs::DockerRig> rig;
+};
+
+TEST_F(Docker, EachStateOfAContainerIsToldApart) {
+  const rigs::Container container(*rig, {});
+  backend = parse_backend(container.uri(), "", docker_host());
+  const ScopedVariable elsewhere("DOCKER_HOST", "unix://" + (scratch.path() / "none").string());
+  const auto open = start(echo_program);
+  EXPECT_TRUE(echoes(*open));
+  ::setenv("DOCKER_HOST", backend.context.c_str(), 1);
+
+  container.restart();
+  run_until([&] { return open->exit.has_value(); });
+  EXPECT_EQ(classify_failure(backend, python, *open->exit, "", false).outlook, Outlook::passing);
+
+  python = "python9";
+  expect_refusal(Outlook::lasting, "no Python");
+  container.pause();
+  expect_refusal(Outlook::lasting, "is paused");
+  container.unpause();
+  container.stop();
+  expect_refusal(Outlook::lasting, "is not running");
+  container.remove();
+  expect_refusal(Outlook::machine_gone, "No such container");
+  backend.context = "unix://" + (scratch.path() / "none").string();
+  expect_refusal(Outlook::lasting, backend.context);
+}
+
+} // namespace
+} // namespace holdfast::testing
