@@ -18,3 +18,11 @@ holdfast_test_program(unit holdfast_protocol rapidcheck)
 holdfast_test_program(transport holdfast_faults)
 
 add_test(NAME scripts.run_test_and_packages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/scripts_test.sh")
+
+# The far side, through the programs that the build embeds. HOLDFAST_TEST_PYTHON names its interpreter.
+foreach(topic wire death python output tools once)
+  add_test(NAME runner.${topic} COMMAND "${HOLDFAST_PYTHON}" -B -m unittest -v test_${topic}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/runner")
+  set_tests_properties(runner.${topic} PROPERTIES TIMEOUT 300
+                       ENVIRONMENT "HOLDFAST_TEST_PROGRAMS=${PROJECT_BINARY_DIR}/protocol")
+endforeach()

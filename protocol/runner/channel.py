@@ -4,7 +4,7 @@ from __future__ import annotations
 import os
 from _socket import AF_UNIX, SOL_SOCKET, socket
 from marshal import dumps, loads
-from os import read, write
+from os import fstat, read, write
 from sys import platform
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     Message = tuple[Any, ...]
 
 READ_BYTES = 65536
+# Starts each message. A cell can write to any descriptor, and what it wrote is skipped.
+MARK = b"\xfehf1"
 # Tells a kernel's descendants where its supervisor listens.
 ADDRESS_VARIABLE = "HOLDFAST_KERNEL"
 # A subprocess learns which cell started it from the cell's count modulo this. The C library never
@@ -20,18 +22,35 @@ TURNS = 4096
 LINUX = platform == "linux"
 
 
+class Descriptor:
+    """One of the runner's descriptors. A cell may close it, and the number may be used again."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+        self.inode = fstat(fd).st_ino
+
+    def is_intact(self) -> bool:
+        try:
+            return fstat(self.fd).st_ino == self.inode
+        except OSError:
+            return False
+
+
 def pack(*message: object) -> bytes:
     # A fixed format, since another version of Python may be at the other end.
     data = dumps(message, 4)
-    return len(data).to_bytes(4, "big") + data
+    return MARK + len(data).to_bytes(4, "big") + data
 
 
 def unpack(buffer: bytearray) -> Message | None:
     """Removes the first message from `buffer`, if it is whole."""
-    end = 4 + int.from_bytes(buffer[:4], "big")
+    if not buffer.startswith(MARK):
+        start = buffer.find(MARK)
+        del buffer[:start if start > 0 else 1 - len(MARK)]
+    end = 8 + int.from_bytes(buffer[4:8], "big")
     if len(buffer) < end:
         return None
-    data = buffer[4:end]
+    data = buffer[8:end]
     del buffer[:end]
     message: Message = loads(data)
     return message

@@ -53,7 +53,7 @@ class Loader:
 def import_tools(_: Any) -> None:
     global tools_loaded
     tools_loaded = True
-    load("tools").register(tools_module)
+    load("tools").register(tools_module, [])
 
 
 class Finder:

@@ -5,6 +5,9 @@ import builtins
 import sys
 from typing import Any
 
+# A copy, so that a cell may replace or delete any builtin.
+__builtins__ = private_builtins = dict(vars(builtins))
+
 FILE_PREFIX = "<holdfast>/"
 sources: dict[str, str] = {}
 modules: dict[str, Any] = {}
@@ -37,8 +40,7 @@ def import_module(name: str, scope: Any = None, local: Any = None, names: Any = 
     return package
 
 
-# A copy, so that a cell may replace or delete any builtin.
-private_builtins = dict(vars(builtins), __import__=import_module)
+private_builtins["__import__"] = import_module
 
 
 def start(itself: Any, texts: dict[str, str], path: list[str], entry: str) -> Any:

@@ -125,7 +125,7 @@ class Peer:
             while self.buffer and not self.closed and (message := unpack(self.buffer)):
                 self.handler(self, message)
         except (ValueError, TypeError, EOFError, LookupError):
-            # A cell can write anything to any descriptor.
+            # A peer that talks nonsense is dropped, and the kernel goes on.
             data = b""
         if not data:
             self.close()

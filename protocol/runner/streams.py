@@ -3,24 +3,12 @@ from __future__ import annotations
 
 import sys
 from io import FileIO, TextIOWrapper
-from os import dup2, fstat, set_blocking, write
+from os import dup2, set_blocking
 from typing import Any
 
+from .channel import Descriptor
 from .launch import redirect_to_null, set_aside
-
-
-class Descriptor:
-    """One of the runner's descriptors. A cell may close it, and the number may be used again."""
-
-    def __init__(self, fd: int) -> None:
-        self.fd = fd
-        self.inode = fstat(fd).st_ino
-
-    def is_intact(self) -> bool:
-        try:
-            return fstat(self.fd).st_ino == self.inode
-        except OSError:
-            return False
+from .signals import complain
 
 
 def is_open(stream: Any) -> bool:
@@ -89,7 +77,7 @@ class Streams:
                 redirect_to_null(0)
                 sys.stdin = open(0, encoding="utf-8", closefd=False)
         except OSError as error:
-            self.complain(error)
+            complain(error)
 
     def flush(self) -> None:
         for output in self.outputs:
@@ -97,9 +85,3 @@ class Streams:
                 getattr(sys, output.name).flush()
             except Exception:
                 pass
-
-    def complain(self, error: BaseException) -> None:
-        try:
-            write(2, f"Exception outside a cell: {error!r}\n".encode("utf-8", "backslashreplace"))
-        except BaseException:
-            pass

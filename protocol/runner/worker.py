@@ -4,17 +4,16 @@ from __future__ import annotations
 import builtins
 import sys
 from _ast import Expr, Expression, PyCF_ONLY_AST
-from _signal import SIGINT, getsignal, signal  # type: ignore[import,unused-ignore]
 from os import _exit, close, getpid
 from sys import getrecursionlimit, setrecursionlimit
 from typing import TYPE_CHECKING, Any
 
-from . import imports, sources
-from .channel import connect, pack, receive, write_all
+from . import imports, signals, sources
+from .channel import Descriptor, connect, pack, receive, write_all
 from .launch import set_aside
 from .libc import unbuffer_stdout
 from .loader import cell_path
-from .streams import Descriptor, Streams
+from .streams import Streams
 
 if TYPE_CHECKING:
     from .channel import Message
@@ -56,10 +55,8 @@ class Worker:
             close(fd)
         unbuffer_stdout()
         self.buffer = bytearray()
-        self.interruptible = False
         self.flags = ALLOW_TOP_LEVEL_AWAIT
-        self.sigint_handler = self.on_sigint
-        signal(SIGINT, self.sigint_handler)
+        signals.install()
         # The old `__main__` holds the frames that called us.
         self.old_main = sys.modules["__main__"]
         self.main = sys.modules["__main__"] = type(sys)("__main__")
@@ -70,12 +67,8 @@ class Worker:
         sys.path[:] = [""] + [entry for entry in cell_path if entry]
         imports.install()
 
-    def on_sigint(self, *_: object) -> None:
-        if self.interruptible or getpid() != self.pid:
-            raise KeyboardInterrupt
-
     def serve(self) -> None:
-        """Never returns. A signal handler that a cell left behind can raise anywhere in here."""
+        """Never returns. A hook that a cell left behind can raise anywhere in here."""
         report = b""
         attempts = 0
         while attempts < REPORT_ATTEMPTS:
@@ -84,7 +77,9 @@ class Worker:
                     attempts += 1
                     self.send(self.reports, report, attempts > 1)
                     report, attempts = b"", 0
-                self.recover()
+                # While the report is on its way, undo what would cripple the next cell.
+                self.streams.restore()
+                signals.restore()
                 order = receive(self.orders.fd, self.buffer)
                 report = pack("done", order[0], "the cell broke the runner's bookkeeping", (), ())
                 report = self.run(*order)
@@ -92,7 +87,7 @@ class Worker:
                 if isinstance(error, EOFError) and not report:
                     self.reconnect()
                 else:
-                    self.streams.complain(error)
+                    signals.complain(error)
 
     def reconnect(self) -> None:
         """Replaces pipes that a cell has closed. Exits if the supervisor is gone."""
@@ -111,23 +106,19 @@ class Worker:
             pipe = self.reports
         write_all(pipe.fd, message)
 
-    def recover(self) -> None:
-        """Undoes what would cripple the next cell. It runs while the report is on its way."""
-        self.streams.restore()
-        if getsignal(SIGINT) is not self.sigint_handler:
-            signal(SIGINT, self.sigint_handler)
-
     def run(self, count: int, code: str, tools: Any, tools_module: str | None) -> bytes:
         """Returns the report."""
-        error, value, traceback = None, (), ()  # type: str | None, Message, Message
+        error = None
+        value: Message = ()
+        traceback: Message = ()
         try:
             try:
                 imports.offer_tools(count, tools, tools_module or "holdfast_tools")
-                self.interruptible = True
+                signals.in_cell = True
                 self.send(self.begun, pack("begun", count))
-                value = self.present(self.execute(code, f"<cell {count}>"))
+                value = self.evaluate(code, f"<cell {count}>")
             finally:
-                self.interruptible = False
+                signals.in_cell = False
                 if getrecursionlimit() < LEAST_RECURSION_LIMIT:
                     setrecursionlimit(LEAST_RECURSION_LIMIT)
         except BaseException as failure:
@@ -138,9 +129,6 @@ class Worker:
                 traceback = clip(text)
             self.leave_if_forked(code_of_exit, traceback)
         self.leave_if_forked(0, ())
-        if imports.plotting:
-            from .displays import show_figures
-            show_figures()
         self.streams.flush()
         return pack("done", count, error, value, traceback)
 
@@ -153,6 +141,14 @@ class Worker:
                     write_all(2, traceback[0])
             finally:
                 _exit(code)
+
+    def evaluate(self, code: str, name: str) -> Message:
+        try:
+            return self.present(self.execute(code, name))
+        finally:
+            if imports.plotting and getpid() == self.pid:
+                from .displays import show_figures
+                show_figures()
 
     def execute(self, code: str, name: str) -> object:
         """Returns the value of the final expression."""
@@ -180,6 +176,6 @@ class Worker:
             return ()
         if type(value) not in PLAIN_TYPES and (imports.plotting or any(
                 hasattr(type(value), f"_repr_{kind}_") for kind in imports.RICH_KINDS)):
-            from .displays import show_if_rich
-            show_if_rich(value)
+            from .displays import show
+            show(value, only_rich=True)
         return clip(repr(value))

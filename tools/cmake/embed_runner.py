@@ -8,16 +8,23 @@ from __future__ import annotations
 
 import ast
 import base64
+import builtins
+import itertools
 import json
+import keyword
 import re
+import string
 import sys
 import zlib
+from collections import Counter
 from pathlib import Path
 
 # A `client` command carries 46 KiB of stdin, and frames need their share.
 PROGRAM_LIMIT = 36 * 1024
 SMALL_MODULES = ("loader", "command", "codec", "channel", "attach", "remains", "machine",
                  "disposal", "processes")
+# Names that the bootstrap uses, or that a cell can see.
+PUBLIC_NAMES = ("start", "main", "join", "ToolError", "display", "objects", "fn")
 
 # One line that any Python 3 can parse. The search path is put in order before the first import,
 # since the working directory or PYTHONPATH may hold a zlib.py.
@@ -72,13 +79,63 @@ class Stripper(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_FunctionDef
 
 
-def strip(path: Path) -> str:
-    text = ast.unparse(Stripper().visit(ast.parse(path.read_text("utf-8"), path.name)))
+def fixed_names(node: ast.AST) -> list[str]:
+    """Names that may be looked up by their spelling, from here or from outside the runner."""
+    if isinstance(node, ast.Attribute):
+        return [node.attr]
+    if isinstance(node, ast.keyword):
+        return [node.arg or ""]
+    if isinstance(node, ast.Constant):
+        return [str(node.value)]
+    if isinstance(node, ast.arguments):
+        return [each.arg for each in node.kwonlyargs]
+    if isinstance(node, (ast.Import, ast.ImportFrom)):
+        own = isinstance(node, ast.ImportFrom) and node.level and node.module
+        return [] if own else [name for each in node.names for name in (each.name, each.asname or "")]
+    if isinstance(node, ast.ClassDef):
+        members = [target for each in node.body for target in getattr(each, "targets", [each])]
+        return [getattr(each, "id", None) or getattr(each, "name", "") for each in members]
+    return []
+
+
+def shorten_names(trees: list[ast.Module]) -> None:
+    """Gives every other name a short one, the same in all modules. This saves a tenth."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    fixed = {name for node in nodes for name in fixed_names(node)}
+    fixed.update(dir(builtins), keyword.kwlist, keyword.softkwlist, PUBLIC_NAMES)
+    places = [(node, field) for node in nodes for field in ("id", "arg", "name")
+              if isinstance(getattr(node, field, None), str)]
+    uses = Counter(getattr(node, field) for node, field in places)
+    spellings = ("".join(letters) for size in (1, 2)
+                 for letters in itertools.product(string.ascii_letters, repeat=size))
+    free = (name for name in spellings if name not in fixed)
+    short = {name: next(free) for name, _ in uses.most_common()
+             if name not in fixed and not name.startswith("__")}
+    for node, field in places:
+        setattr(node, field, short.get(getattr(node, field), getattr(node, field)))
+    for node in nodes:
+        if isinstance(node, (ast.Global, ast.Nonlocal)):
+            node.names = [short.get(name, name) for name in node.names]
+
+
+def compact(tree: ast.Module) -> str:
+    """The source without the spaces and line breaks that Python can do without."""
+    text = ast.unparse(tree)
     # With docstrings gone no string spans lines, so all leading space is indentation.
-    text = re.sub(r"(?m)^(?:    )+", lambda indent: " " * (len(indent[0]) // 4), text)
+    text = re.sub(r"(?m)^(?:    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
+    text = re.sub(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")| (?=[^\w.])|(?<=[^\w]) """,
+                  lambda match: match[1] or "", text)
     text = re.sub(r"\n+", "\n", text)
-    ast.parse(text, path.name, feature_version=(3, 8))
+    if ast.dump(ast.parse(text, feature_version=(3, 8))) != ast.dump(ast.parse(ast.unparse(tree))):
+        sys.exit("removing spaces changed the meaning of:\n" + text)
     return text
+
+
+def read_modules(runner: Path) -> dict[str, str]:
+    trees = {path.stem: Stripper().visit(ast.parse(path.read_text("utf-8"), path.name))
+             for path in sorted(runner.glob("[a-z]*.py"))}
+    shorten_names(list(trees.values()))
+    return {name: compact(tree) for name, tree in trees.items()}
 
 
 def too_old_frame() -> bytes:
@@ -103,7 +160,7 @@ def definition(name: str, line: str) -> str:
 
 
 def main(runner: str, output: str, program_directory: str | None = None) -> None:
-    modules = {path.stem: strip(path) for path in sorted(Path(runner).glob("[a-z]*.py"))}
+    modules = read_modules(Path(runner))
     programs = {"full": program(modules),
                 "small": program({name: modules[name] for name in SMALL_MODULES})}
     Path(output).write_text(
