@@ -1,8 +1,7 @@
 #pragma once
 
-#include "protocol/model/event.hpp"
 #include "protocol/model/request.hpp"
-#include "protocol/record/record_store.hpp"
+#include "protocol/model/services.hpp"
 #include "protocol/transport/failure.hpp"
 
 #include <cstdint>
@@ -19,6 +18,7 @@ struct Command {
   std::string python;
   /// On `files`, stdin ends after `input`; on `stream` it stays open for `Process::write`.
   Wire wire = Wire::stream;
+  /// The line with the runner program, then frames.
   std::string input;
   /// How long a `files` command may take, for a backend that wants to know.
   Duration timeout{};
@@ -67,31 +67,17 @@ private:
 };
 
 /// The seam: all that the actors know of what is outside them. One thread uses it.
-class World {
+class World : public Services {
 public:
-  virtual ~World() = default;
-
   /// Runs `actor` later, exactly once, and before the `Engine` is destroyed (see `drain`).
   virtual void schedule(Runnable actor) = 0;
   /// Runs scheduled actors now, until none is left. Delivers no I/O and no alarm.
   virtual void drain() = 0;
 
-  [[nodiscard]] virtual Time now() const = 0;
-  [[nodiscard]] virtual WallTime wall_time() const = 0;
   virtual std::unique_ptr<Alarm> make_alarm(std::function<void()> ring) = 0;
-  /// Unpredictable in the real world: ids and tokens come from it.
-  virtual std::uint64_t random() = 0;
-
   /// Never throws: a command that can't be launched exits with `launched` false.
   virtual std::unique_ptr<Process> start(Command command, ProcessListener listener) = 0;
 
-  virtual RecordStore& records() = 0;
-  /// Saves cut output and returns its path; empty, after a log line, if that fails.
-  virtual std::string save_spill(std::string_view cell_id, std::string_view text) = 0;
-
-  virtual void record(Event event) = 0;
-  /// Something that an operator should read. `message` is already cleaned.
-  virtual void warn(std::string_view message) = 0;
   /// An actor ended abnormally, which is a bug in Holdfast.
   virtual void actor_failed(std::string_view reason) = 0;
 };

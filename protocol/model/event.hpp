@@ -10,6 +10,7 @@
 namespace holdfast {
 
 using Fact = std::variant<bool, std::int64_t, double, std::string>;
+using Facts = std::vector<std::pair<std::string_view, Fact>>;
 
 /// One line of the history. It never holds code, output or tool data. The world adds the time.
 /// The views point at string literals.
@@ -22,7 +23,7 @@ struct Event {
   std::string owner;
   /// The cell's id, or empty.
   std::string cell;
-  std::vector<std::pair<std::string_view, Fact>> facts;
+  Facts facts;
 };
 
 } // namespace holdfast

@@ -133,6 +133,11 @@ JsonObject& JsonObject::text(std::string_view key, std::string_view value) {
   return *this;
 }
 
+JsonObject& JsonObject::text_or_null(std::string_view key,
+                                     const std::optional<std::string>& value) {
+  return value ? text(key, *value) : raw(key, "null");
+}
+
 JsonObject& JsonObject::flag(std::string_view key, bool value) {
   return raw(key, value ? "true" : "false");
 }

@@ -3,6 +3,7 @@
 #include "protocol/model/time.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,7 @@ bool nests_deeper_than(std::string_view json, std::size_t limit);
 class JsonObject {
 public:
   JsonObject& text(std::string_view key, std::string_view value);
+  JsonObject& text_or_null(std::string_view key, const std::optional<std::string>& value);
   JsonObject& flag(std::string_view key, bool value);
   JsonObject& count(std::string_view key, std::uint64_t value);
   JsonObject& number(std::string_view key, double value);

@@ -95,26 +95,52 @@ inline constexpr auto deadline_slack = 5s;
 inline constexpr auto deadline_margin = 500ms;
 /// A cell that ignores an interrupt for this long is killed.
 inline constexpr auto interrupt_grace = 2s;
-/// A quiet stream is pinged this often while a cell runs.
-inline constexpr auto heartbeat = 2s;
-/// Silence that counts as a broken link: three missed heartbeats.
-inline constexpr auto stall = 7s;
+/// Silence that counts as a broken link is half of `connect_timeout`, so that another attempt fits
+/// in a call, but within these bounds. A false alarm costs only a new connection.
+inline constexpr auto shortest_stall = 2s;
+inline constexpr auto longest_stall = 7s;
+/// A quiet stream is pinged this many times before it counts as stalled.
+inline constexpr int heartbeats_per_stall = 3;
+/// When the grace ends, one fresh attempt gets this long: the one before may hang in the outage.
+inline constexpr auto last_attempt = 2s;
 /// An open exec keeps a paid sandbox awake, so idle links are let go.
 inline constexpr auto idle_link = 60s;
 /// A `files` command waits this long on the far side, which leaves room to return within 2 s.
 inline constexpr auto poll_wait = 1500ms;
+/// For a caller that wants output as it comes; long enough that a short cell still takes one command.
+inline constexpr auto poll_linger = 200ms;
+/// A tool's reply can't overtake a waiting command, so while one is due the host waits instead and
+/// only looks in briefly, for other threads' calls. The pauses double from the first to the last.
+inline constexpr auto quick_poll_wait = 20ms;
+inline constexpr auto first_poll_pause = 250ms;
+inline constexpr auto last_poll_pause = 1s;
 /// Pauses between attempts to reach a backend double from the first to the last.
 inline constexpr auto first_retry = 20ms;
 inline constexpr auto last_retry = 500ms;
+/// How long a host that is leaving goes on clearing up. What is left stays in the record.
+inline constexpr auto farewell = 3s;
+/// A lock held by another host is tried again after an eighth of the time waited, within these.
+inline constexpr auto shortest_lock_pause = 1ms;
+inline constexpr auto longest_lock_pause = 100ms;
+/// A host that has just taken a lock gets this long to write down its deadline.
+inline constexpr auto lock_handover = 2s;
+/// A new kernel waits for its first cell this much longer than a host could take to send it.
+inline constexpr auto claim_slack = 30s;
 
 // The host.
 
 /// Unanswered connection attempts per machine. A default sshd starts refusing at ten.
 inline constexpr std::size_t connecting_commands = 8;
+/// An attempt stops counting after this long, so that silent ones hold up no others.
+inline constexpr auto connecting_time = 3s;
 /// Owners without a kernel whose last result stays in memory for `wait`.
 inline constexpr std::size_t remembered_sessions = 256;
 /// Given-up kernels that one record remembers to kill. Older ones are left to their idle limit.
 inline constexpr std::size_t retired_kernels = 32;
+/// The text part of one display, and a spill file.
+inline constexpr std::size_t kept_text_bytes = 5'000'000;
+/// Stderr keeps at least this much room beside a long stdout: enough for a traceback.
+inline constexpr std::size_t traceback_bytes = 10'000;
 /// The `error` of a result, and each part of a note.
 inline constexpr std::size_t message_bytes = 1000;
 

@@ -21,7 +21,7 @@ struct Owner {
   /// `SESSION` or `SESSION::child::ID`. For people; never a key.
   [[nodiscard]] std::string name() const;
 
-  friend bool operator==(const Owner&, const Owner&) = default;
+  friend auto operator<=>(const Owner&, const Owner&) = default;
 };
 
 /// The one resolver. Throws `UsageError` for an id that is empty, too long or not UTF-8.

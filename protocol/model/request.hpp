@@ -20,7 +20,7 @@ struct Target {
   Owner owner;
   BackendAddress backend;
 
-  friend bool operator==(const Target&, const Target&) = default;
+  friend auto operator<=>(const Target&, const Target&) = default;
 };
 
 struct Tool {
@@ -59,6 +59,8 @@ struct ToolReply {
   std::string text;
 };
 
+using ToolHandler = std::function<void(const ToolCall&, std::function<void(ToolReply)>)>;
+
 enum class OutputStream { out, err };
 
 /// How a caller hears about its call. All run on the world's thread and must not block.
@@ -69,7 +71,7 @@ struct Caller {
   std::function<void(OutputStream, std::string_view)> on_output;
   /// Needed with `tools`, and used until the cell ends, also after a `running` result. The answer
   /// may be given at any later time on the world's thread; a late or second one is ignored.
-  std::function<void(const ToolCall&, std::function<void(ToolReply)>)> on_tool_call;
+  ToolHandler on_tool_call;
 };
 
 } // namespace holdfast

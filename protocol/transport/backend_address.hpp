@@ -15,7 +15,7 @@ struct BackendAddress {
   /// The absolute path of `--ssh-config` for ssh, `DOCKER_HOST` for Docker; else empty.
   std::string context;
 
-  friend bool operator==(const BackendAddress&, const BackendAddress&) = default;
+  friend auto operator<=>(const BackendAddress&, const BackendAddress&) = default;
 };
 
 /// Checks `uri`, and keeps whichever of `ssh_config` and `docker_host` applies to it.

@@ -1,0 +1,75 @@
+#include "protocol/machines/kernel/outage.hpp"
+
+#include "protocol/model/limits.hpp"
+
+#include <algorithm>
+
+namespace holdfast {
+
+using Outlook = TransportFailure::Outlook;
+
+bool Outage::fail(TransportFailure failure, Time now) {
+  const bool first = !failure_;
+  if (first) {
+    since_ = now;
+    last_attempt_ = LastAttempt::unused;
+  } else if (last_attempt_ == LastAttempt::under_way) {
+    last_attempt_ = LastAttempt::failed;
+  }
+  failure_ = std::move(failure);
+  return first;
+}
+
+std::optional<Duration> Outage::recover(Time now) {
+  if (!failure_) {
+    return std::nullopt;
+  }
+  failure_.reset();
+  return now - since_;
+}
+
+void Outage::hurry(Time time) {
+  terms_.connect_by = std::min(terms_.connect_by, time);
+  terms_.deadline = std::min(terms_.deadline, time);
+}
+
+Outage::Verdict Outage::judge(Time now, bool engaged) {
+  if (now >= give_up_time(engaged)) {
+    return Verdict::give_up;
+  }
+  if (engaged && failure_ && last_attempt_ == LastAttempt::unused && now >= last_attempt_time()) {
+    last_attempt_ = LastAttempt::under_way;
+    return Verdict::try_once_more;
+  }
+  return Verdict::carry_on;
+}
+
+Time Outage::next_wake(bool engaged) const {
+  const Time give_up = give_up_time(engaged);
+  const bool attempt_ahead = engaged && failure_ && last_attempt_ == LastAttempt::unused;
+  return attempt_ahead ? std::min(give_up, last_attempt_time()) : give_up;
+}
+
+Time Outage::last_attempt_time() const {
+  return std::min(since_ + terms_.grace, terms_.deadline - limits::last_attempt);
+}
+
+Time Outage::give_up_time(bool engaged) const {
+  if (!failure_) {
+    return engaged ? terms_.deadline : terms_.connect_by;
+  }
+  if (failure_->outlook == Outlook::machine_gone) {
+    return since_;
+  }
+  if (engaged) {
+    const Duration extra = last_attempt_ == LastAttempt::failed ? Duration{} : limits::last_attempt;
+    return std::min(terms_.deadline, since_ + terms_.grace + extra);
+  }
+  if (failure_->outlook == Outlook::passing) {
+    return terms_.connect_by;
+  }
+  const bool lasting = failure_->outlook == Outlook::lasting;
+  return std::min(terms_.connect_by, since_ + (lasting ? terms_.lasting_wait : Duration{}));
+}
+
+} // namespace holdfast

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "protocol/transport/failure.hpp"
+
+#include <optional>
+
+namespace holdfast {
+
+/// Decides how long one job goes on trying to reach its kernel.
+class Outage {
+public:
+  struct Terms {
+    Time connect_by;
+    Time deadline;
+    Duration grace{};
+    /// How long a closed port or a stopped container is worth waiting for.
+    Duration lasting_wait{};
+  };
+
+  enum class Verdict { carry_on, try_once_more, give_up };
+
+  explicit Outage(Terms terms) : terms_(terms) {}
+
+  /// Returns whether this is the start of an outage.
+  bool fail(TransportFailure failure, Time now);
+  /// Returns how long the link was down, if it was.
+  std::optional<Duration> recover(Time now);
+  void move_deadline(Time deadline) { terms_.deadline = deadline; }
+  /// Allows no waiting beyond `time`.
+  void hurry(Time time);
+
+  /// A job is `engaged` once the kernel has answered or may have the cell. Before that nothing is at
+  /// stake, and it may give up early.
+  Verdict judge(Time now, bool engaged);
+  [[nodiscard]] Time next_wake(bool engaged) const;
+
+  /// The latest failure, while the link is down.
+  [[nodiscard]] const std::optional<TransportFailure>& failure() const { return failure_; }
+
+private:
+  enum class LastAttempt { unused, under_way, failed };
+
+  [[nodiscard]] Time give_up_time(bool engaged) const;
+  [[nodiscard]] Time last_attempt_time() const;
+
+  Terms terms_;
+  std::optional<TransportFailure> failure_;
+  Time since_;
+  LastAttempt last_attempt_ = LastAttempt::unused;
+};
+
+} // namespace holdfast
