@@ -9,8 +9,8 @@
 
 namespace holdfast {
 
-/// CAF's scheduler, reduced to handing each runnable actor to the world. With actor.hpp, this is all
-/// that depends on CAF 0.17.
+/// CAF's scheduler, reduced to handing each runnable actor to the world. With cast/actor.hpp, this
+/// is all that depends on CAF 0.17.
 class Coordinator final : public caf::scheduler::abstract_coordinator {
 public:
   Coordinator(caf::actor_system& system, World& world);

@@ -38,9 +38,12 @@ public:
   /// Throws `StoreError`.
   [[nodiscard]] std::vector<SessionInfo> sessions() const;
 
-  /// Leaves in good order: running cells go on as orphans, queued ones never run, and neither gets a
-  /// result. `done` follows once closes under way and the clearing of dead kernels have ended.
+  /// Leaves in good order: running cells go on as orphans, queued ones never run, and neither gets
+  /// a result. `done` follows once closes under way and the clearing of dead kernels have ended.
   void shutdown(std::function<void()> done);
+
+  /// One line for each actor that has not stopped, saying what it waits for.
+  [[nodiscard]] std::vector<std::string> describe_actors() const;
 
 private:
   struct System;

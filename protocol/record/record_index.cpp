@@ -61,13 +61,13 @@ std::vector<SessionInfo> list_sessions(RecordStore& store, WallTime now) {
         }
       }
     } catch (const std::runtime_error& error) {
-      sessions.push_back({.state = "damaged", .problem = store.location(key) + ": " + error.what()});
+      sessions.push_back(
+          {.state = "damaged", .problem = store.location(key) + ": " + error.what()});
     }
   }
-  std::stable_sort(sessions.begin(), sessions.end(),
-                   [](const SessionInfo& left, const SessionInfo& right) {
-                     return left.target < right.target;
-                   });
+  std::stable_sort(
+      sessions.begin(), sessions.end(),
+      [](const SessionInfo& left, const SessionInfo& right) { return left.target < right.target; });
   return sessions;
 }
 

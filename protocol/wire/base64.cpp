@@ -25,7 +25,8 @@ std::uint32_t byte_at(const char* bytes, std::size_t at) {
 }
 
 void encode_group(const char* three, char* four) {
-  const std::uint32_t group = byte_at(three, 0) << 16U | byte_at(three, 1) << 8U | byte_at(three, 2);
+  const std::uint32_t group =
+      byte_at(three, 0) << 16U | byte_at(three, 1) << 8U | byte_at(three, 2);
   four[0] = alphabet[group >> 18U];
   four[1] = alphabet[(group >> 12U) & 63U];
   four[2] = alphabet[(group >> 6U) & 63U];

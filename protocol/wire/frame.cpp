@@ -20,9 +20,9 @@ constexpr std::uint64_t largest_number = std::uint64_t{1} << 62U;
 
 // In the order of the enum.
 constexpr std::array<std::string_view, 23> verb_names{
-    "open",   "cell",   "reply",   "interrupt",  "orphan",   "ping", "hello",   "gone",
-    "cannot", "failed", "refused", "pong",       "disposed", "end",  "started", "stdout",
-    "stderr", "value",  "background", "call",    "skip",     "display", "finished"};
+    "open",   "cell",   "reply",      "interrupt", "orphan",   "ping",    "hello",   "gone",
+    "cannot", "failed", "refused",    "pong",      "disposed", "end",     "started", "stdout",
+    "stderr", "value",  "background", "call",      "skip",     "display", "finished"};
 
 std::string checksum(std::string_view body) {
   return to_hex(crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()),

@@ -92,7 +92,10 @@ void KernelMachine::greet_followed_cell(Hello hello) {
   const bool watching = job.kind == Job::Kind::watch;
   const bool ours = hello.started == cell && (watching || hello.token == job.token);
   const bool fenced_by_us = (watching || job.interrupted) && hello.started < cell;
-  if (!ours && (hello.fence >= cell || hello.remaining) && !(fenced_by_us && !hello.remaining)) {
+  const bool number_taken = hello.fence >= cell && !fenced_by_us;
+  // A cell that has been sent may yet start once the other ends; only a refusal settles that.
+  const bool occupied = hello.remaining && ran() == Ran::no;
+  if (!ours && (number_taken || occupied)) {
     note("record_was_behind");
     link_.close();
     end_job(Superseded{hello.fence, hello.remaining ? std::optional(hello.started) : std::nullopt},
@@ -126,7 +129,8 @@ bool KernelMachine::read_gone(std::string_view document) {
     return true;
   }
   Ran verdict = ran();
-  if (verdict != Ran::yes && gone->started && (verdict == Ran::unknown || plan_.wire == Wire::files)) {
+  if (verdict != Ran::yes && gone->started &&
+      (verdict == Ran::unknown || plan_.wire == Wire::files)) {
     // On `files` a caller's transport may have run the command twice, so the kernel's word counts.
     verdict = *gone->started < job_->position.cell    ? Ran::no
               : *gone->started == job_->position.cell ? Ran::yes

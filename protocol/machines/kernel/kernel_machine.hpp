@@ -6,8 +6,8 @@
 
 namespace holdfast {
 
-/// One kernel's life as the host sees it: start, run, reattach, death, disposal. It does one job at a
-/// time and reports what is known; the session decides what follows.
+/// One kernel's life as the host sees it: start, run, reattach, death, disposal. It does one job at
+/// a time and reports what is known; the session decides what follows.
 class KernelMachine final : public Machine<ToKernel> {
 public:
   KernelMachine(Services& services, KernelPort& port, KernelPlan plan);

@@ -104,8 +104,8 @@ void Link::plan_poll(const Needs& needs) {
   } else {
     opening_.wait = needs.reply_due ? Duration{limits::quick_poll_wait} : limits::poll_wait;
   }
-  opening_.linger = needs.prompt ? std::min<Duration>(opening_.wait, limits::poll_linger)
-                                 : opening_.wait;
+  opening_.linger =
+      needs.prompt ? std::min<Duration>(opening_.wait, limits::poll_linger) : opening_.wait;
   poll_pause_ = needs.reply_due && outbox_.empty()
                     ? std::min<Duration>(2 * poll_pause_, limits::last_poll_pause)
                     : limits::first_poll_pause;

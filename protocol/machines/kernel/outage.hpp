@@ -29,8 +29,8 @@ public:
   /// Allows no waiting beyond `time`.
   void hurry(Time time);
 
-  /// A job is `engaged` once the kernel has answered or may have the cell. Before that nothing is at
-  /// stake, and it may give up early.
+  /// A job is `engaged` once the kernel has answered or may have the cell. Before that nothing is
+  /// at stake, and it may give up early.
   Verdict judge(Time now, bool engaged);
   [[nodiscard]] Time next_wake(bool engaged) const;
 

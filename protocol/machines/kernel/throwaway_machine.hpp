@@ -6,7 +6,8 @@
 namespace holdfast {
 
 /// The fallback: one cell in one command, which is never repeated. On the `files` wire that command
-/// can't be written to, so a side link carries tool calls, an interrupt and the rest of a large cell.
+/// can't be written to, so a side link carries tool calls, an interrupt and the rest of a large
+/// cell.
 class ThrowawayMachine final : public Machine<ToKernel> {
 public:
   ThrowawayMachine(Services& services, KernelPort& port, KernelPlan plan);

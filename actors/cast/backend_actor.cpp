@@ -1,0 +1,59 @@
+#include "actors/cast/cast.hpp"
+
+namespace holdfast {
+namespace {
+
+class Backend final : public MachineActor<ToBackend>, BackendPort {
+public:
+  Backend(caf::actor_config& config, Stage* stage, BackendAddress address)
+      : MachineActor(config, *stage), address_(std::move(address)) {}
+
+private:
+  std::unique_ptr<Machine<ToBackend>> make_machine() override {
+    return std::make_unique<BackendMachine>(stage().world, static_cast<BackendPort&>(*this),
+                                            address_);
+  }
+
+  void let_go() override { processes_.clear(); }
+
+  void start(Launch launch) override {
+    const CommandId id = launch.command;
+    processes_[id] = stage().world.start({{std::move(launch.owner), address_},
+                                          std::move(launch.python),
+                                          launch.wire,
+                                          std::move(launch.input),
+                                          launch.patience},
+                                         {[this, id](std::string bytes) {
+                                            tell_self(CommandPrinted{id, std::move(bytes)});
+                                          },
+                                          [this, id](CommandExit exit) {
+                                            tell_self(CommandExited{id, std::move(exit)});
+                                          }});
+  }
+
+  void write(CommandId command, std::string bytes) override {
+    processes_.at(command)->write(std::move(bytes));
+  }
+
+  void end(CommandId command, bool distrust) override {
+    const auto process = processes_.extract(command);
+    if (distrust) {
+      process.mapped()->distrust();
+    }
+  }
+
+  BackendAddress address_;
+  std::map<CommandId, std::unique_ptr<Process>> processes_;
+};
+
+} // namespace
+
+BackendActor spawn_backend(caf::actor_system& system, Stage& stage, BackendAddress address) {
+  return system.spawn<Backend>(&stage, std::move(address));
+}
+
+void tell(const BackendActor& backend, ToBackend message) {
+  send_inbox(backend, std::move(message));
+}
+
+} // namespace holdfast

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "actors/cast/actor.hpp"
+
+// The five actors. Each is defined, with the function that sends to it, in its own file.
+namespace holdfast {
+
+using HostActor = Actor<ToHost>;
+using SessionActor = Actor<ToSession>;
+using KernelActor = Actor<ToKernel>;
+using BackendActor = Actor<ToBackend>;
+using PollerActor = Actor<ToPoller>;
+
+HostActor spawn_host(caf::actor_system& system, Stage& stage);
+SessionActor spawn_session(caf::actor_system& system, Stage& stage, SessionId id, Target target,
+                           HostActor host, BackendActor backend);
+KernelActor spawn_kernel(caf::actor_system& system, Stage& stage, KernelPlan plan,
+                         SessionActor session, BackendActor backend);
+BackendActor spawn_backend(caf::actor_system& system, Stage& stage, BackendAddress address);
+PollerActor spawn_poller(caf::actor_system& system, Stage& stage, Authority authority,
+                         KernelActor kernel);
+
+void tell(const HostActor& host, ToHost message);
+void tell(const SessionActor& session, ToSession message);
+void tell(const KernelActor& kernel, ToKernel message);
+void tell(const BackendActor& backend, ToBackend message);
+void tell(const PollerActor& poller, ToPoller message);
+
+} // namespace holdfast

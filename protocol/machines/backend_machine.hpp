@@ -1,0 +1,108 @@
+#pragma once
+
+#include "protocol/machines/machine.hpp"
+#include "protocol/machines/messages.hpp"
+
+#include <list>
+#include <map>
+
+namespace holdfast {
+
+// From a kernel to its backend.
+
+struct Launch {
+  CommandId command;
+  Owner owner;
+  std::string python;
+  Wire wire = Wire::stream;
+  std::string input;
+  /// For the first frame, counted from when the command really starts.
+  Duration patience{};
+  /// Sends to the kernel whose command it is.
+  std::function<void(ToKernel)> tell_kernel;
+};
+
+struct WriteBytes {
+  CommandId command;
+  std::string bytes;
+};
+
+/// Nothing more is said about that command.
+struct DropCommand {
+  CommandId command;
+  bool distrust = false;
+};
+
+// From the world.
+
+struct CommandPrinted {
+  CommandId command;
+  std::string bytes;
+};
+
+struct CommandExited {
+  CommandId command;
+  CommandExit exit;
+};
+
+/// `Leave` comes from the host, once no session uses the backend.
+using ToBackend =
+    std::variant<Tick, Launch, WriteBytes, DropCommand, CommandPrinted, CommandExited, Leave>;
+
+class BackendPort {
+public:
+  virtual ~BackendPort() = default;
+  virtual void start(Launch launch) = 0;
+  virtual void write(CommandId command, std::string bytes) = 0;
+  virtual void end(CommandId command, bool distrust) = 0;
+};
+
+/// Runs commands on one machine: paces connection attempts, turns bytes into frames, and says why a
+/// command ended.
+class BackendMachine final : public Machine<ToBackend> {
+public:
+  BackendMachine(Services& services, BackendPort& port, BackendAddress address);
+
+  void handle(ToBackend message) override;
+  [[nodiscard]] std::optional<Time> next_wake() const override;
+  [[nodiscard]] bool stopped() const override { return stopped_; }
+  [[nodiscard]] std::string waiting_for() const override;
+
+private:
+  struct Running {
+    std::string python;
+    std::function<void(ToKernel)> tell_kernel;
+    FrameReader reader;
+  };
+
+  struct Attempt {
+    Time started;
+    Duration patience{};
+  };
+
+  void on(Tick tick);
+  void on(Launch launch) { queue_.push_back(std::move(launch)); }
+  void on(WriteBytes order);
+  void on(DropCommand order);
+  void on(const CommandPrinted& news);
+  void on(const CommandExited& news);
+  void on(Leave /*unused*/) { stopped_ = true; }
+
+  void pass_on(CommandId command, std::vector<Frame> frames);
+  void finish(CommandId command, TransportFailure failure, bool silent);
+  void forget(CommandId command, bool distrust);
+  void start_queued();
+  [[nodiscard]] std::size_t connecting() const;
+
+  Services& services_;
+  BackendPort& port_;
+  BackendAddress address_;
+  std::string label_;
+  std::list<Launch> queue_;
+  std::map<CommandId, Running> running_;
+  /// Running commands that have not sent a frame yet.
+  std::map<CommandId, Attempt> attempts_;
+  bool stopped_ = false;
+};
+
+} // namespace holdfast

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "protocol/model/services.hpp"
+#include "protocol/record/record.hpp"
+
+namespace holdfast {
+
+/// One owner's record, and the lock through which hosts take turns with it.
+class Ledger {
+public:
+  Ledger(Services& services, const Target& target);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+  ~Ledger() { unlock(); }
+
+  /// Throws `StoreError`.
+  bool try_lock();
+  /// Also gives up a place in the line for the lock.
+  void unlock();
+  [[nodiscard]] bool locked() const { return locked_; }
+
+  /// Needs the lock. Returns whether somebody else has changed the record since this host last saw
+  /// it. Throws `StoreError` and `RecordError`.
+  bool load();
+  /// What is stored now, without the lock; empty if there is nothing usable.
+  [[nodiscard]] std::optional<Record> peek() const;
+  /// Forgets a stored text that `load` could not use.
+  void start_afresh();
+  /// Whether the last `load` or `save` left a stored record.
+  [[nodiscard]] bool stored() const { return !text_.empty(); }
+
+  /// Needs the lock. Removes a record with nothing left to say. Throws `StoreError`.
+  void save();
+  /// Warns instead of throwing.
+  bool try_save();
+
+  /// Undoes the changes since the last `load` or `save` that worked.
+  void roll_back();
+
+  /// Moves the kernel, if there is one, to the list of those to clear away.
+  void retire_kernel();
+
+  Record* operator->() { return &record_; }
+  const Record* operator->() const { return &record_; }
+  Record& operator*() { return record_; }
+
+  [[nodiscard]] std::string location() const { return services_.records().location(key_); }
+
+private:
+  Services& services_;
+  Target target_;
+  std::string key_;
+  Record record_;
+  /// As last read or written, so that an unchanged record is not parsed again.
+  std::string text_;
+  bool in_line_ = false;
+  bool locked_ = false;
+};
+
+} // namespace holdfast

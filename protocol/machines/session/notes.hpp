@@ -1,0 +1,28 @@
+#pragma once
+
+#include "protocol/record/record.hpp"
+#include "protocol/transport/failure.hpp"
+
+// The sentences of results. Each says what happened, whether state survived, and what to do next.
+namespace holdfast::notes {
+
+/// "The kernel ran out of memory and was killed (signal 9)."
+std::string death(const Death& death);
+std::string loss(const Death& death);
+std::string abandoned();
+std::string throwaway_untold();
+std::string fallback(std::string_view reason);
+std::string kept(bool link_works);
+
+std::string timeout(std::optional<Duration> limit, bool killed);
+std::string interrupted(bool killed);
+std::string damaged_record(std::string_view location, const RecordError& error);
+
+/// Empty if the kernel was started as the call asks.
+std::string mismatch(const LiveKernel& kernel, const CellRequest& request,
+                     const Settings& settings);
+
+/// Adds a sentence, with a blank before it if needed.
+void append(std::string& note, std::string_view sentence);
+
+} // namespace holdfast::notes
