@@ -4,7 +4,7 @@ find_package(CLI11 REQUIRED)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 
 holdfast_sources(sources holdfast)
-add_executable(holdfast EXCLUDE_FROM_ALL ${sources})
+add_executable(holdfast ${sources})
 target_link_libraries(holdfast PRIVATE holdfast_actors CLI11::CLI11 PkgConfig::TOML)
 # These run once, for well under a millisecond; optimising their libraries triples the build time.
 set_source_files_properties(holdfast/cli/command_line.cpp holdfast/config/config_file.cpp

@@ -166,9 +166,9 @@ struct KernelStopped {
   KernelId kernel;
 };
 
-using ToSession = std::variant<Tick, Execute, Wait, Cancel, Interrupt, SlotGranted, Evict,
-                               EndHistory, Leave, KernelAnswered, CellEvents, ToolsCounted,
-                               JobEnded, KernelDied, KernelStopped>;
+using ToSession =
+    std::variant<Tick, Execute, Wait, Cancel, Interrupt, SlotGranted, Evict, EndHistory, Leave,
+                 KernelAnswered, CellEvents, ToolsCounted, JobEnded, KernelDied, KernelStopped>;
 
 // From a session to a kernel.
 

@@ -107,7 +107,8 @@ inline constexpr auto last_attempt = 2s;
 inline constexpr auto idle_link = 60s;
 /// A `files` command waits this long on the far side, which leaves room to return within 2 s.
 inline constexpr auto poll_wait = 1500ms;
-/// For a caller that wants output as it comes; long enough that a short cell still takes one command.
+/// For a caller that wants output as it comes; long enough that a short cell still takes one
+/// command.
 inline constexpr auto poll_linger = 200ms;
 /// A tool's reply can't overtake a waiting command, so while one is due the host waits instead and
 /// only looks in briefly, for other threads' calls. The pauses double from the first to the last.

@@ -22,7 +22,8 @@ std::string to_json(const SessionInfo& info) {
       .text("backend", clean(info.target.backend.uri))
       .text("state", info.state)
       .count("execution_count", info.execution_count)
-      .number("last_used", std::chrono::duration<double>(info.last_used.time_since_epoch()).count());
+      .number("last_used",
+              std::chrono::duration<double>(info.last_used.time_since_epoch()).count());
   if (!info.directory.empty()) {
     json.count("pid", info.pid)
         .text("python_version", clean(info.python_version))

@@ -34,7 +34,7 @@ public:
   Session& operator=(const Session&) = delete;
   ~Session() override {
     // The socket of a master whose link has stalled still takes commands, and never answers.
-    if (!heard_ && EventLoop::now() - started_ > limits::heartbeat) {
+    if (!heard_ && EventLoop::now() - started_ > limits::shortest_stall) {
       distrust();
     }
     ssh_.reset();

@@ -95,7 +95,7 @@ void Link::launch(Time now, const Needs& needs) {
   const Duration usual = ever_greeted_ ? stall_ : first_patience_;
   patience_ = std::max(usual + opening_.wait, learned_patience_);
   launched_at_ = now;
-  command_ = port_.launch(opening_input(opening_) + frames, patience_);
+  command_ = port_.launch_command(opening_input(opening_) + frames, patience_);
 }
 
 void Link::plan_poll(const Needs& needs) {
