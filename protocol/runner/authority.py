@@ -11,7 +11,7 @@ from .channel import TURNS
 from .standard import StandardLibrary
 
 with StandardLibrary():
-    from _contextvars import ContextVar  # type: ignore[import,unused-ignore]
+    from _contextvars import ContextVar  # type: ignore[import]
 
 TURN_VARIABLE = "HOLDFAST_TURN"
 # Tasks inherit this, and a forked child keeps it.

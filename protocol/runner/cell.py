@@ -50,6 +50,8 @@ class Cell:
         self.running = True
         # Until the worker says that it has begun, a death is not this cell's, and nothing is sent.
         self.begun = False
+        # A `hello` can settle `begun` early, but a signal has to wait for the worker's own word.
+        self.in_worker = False
         # `timeout` or `interrupt` once the cell has been asked to stop.
         self.stopping = ""
         self.kill_at = NEVER

@@ -6,10 +6,10 @@ from _socket import AF_UNIX, SOL_SOCKET, socket
 from marshal import dumps, loads
 from os import fstat, read, write
 from sys import platform
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Tuple
 
 if TYPE_CHECKING:
-    Message = tuple[Any, ...]
+    Message = Tuple[Any, ...]
 
 READ_BYTES = 65536
 # Starts each message. A cell can write to any descriptor, and what it wrote is skipped.
@@ -36,7 +36,7 @@ class Descriptor:
             return False
 
 
-def pack(*message: object) -> bytes:
+def pack(*message: Any) -> bytes:
     # A fixed format, since another version of Python may be at the other end.
     data = dumps(message, 4)
     return MARK + len(data).to_bytes(4, "big") + data

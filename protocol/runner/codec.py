@@ -1,15 +1,14 @@
 """Frames and JSON."""
 from __future__ import annotations
 
-from _json import (  # type: ignore[attr-defined,unused-ignore]
-    encode_basestring, make_encoder, make_scanner)
+from _json import encode_basestring, make_encoder, make_scanner  # type: ignore[attr-defined]
 from binascii import a2b_base64, b2a_base64, crc32
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Dict, Tuple
 
 if TYPE_CHECKING:
-    Json = dict[str, Any]
+    Json = Dict[str, Any]
     # Verb, cell, index, offset, total, payload.
-    Frame = tuple[bytes, int, int, int, int, bytes]
+    Frame = Tuple[bytes, int, int, int, int, bytes]
 
 PAYLOAD_BYTES = 48 * 1024
 LINE_BYTES = 65 * 1024

@@ -28,7 +28,7 @@ def read_open() -> tuple[Json, bytes]:
     rest = b""
     while True:
         # A large read1() leaves nothing in the buffer, so the descriptor can be handed on.
-        data = sys.stdin.buffer.read1(1 << 20)  # type: ignore[attr-defined,union-attr,unused-ignore]
+        data = sys.stdin.buffer.read1(1 << 20)  # type: ignore[attr-defined]
         if not data:
             raise Damaged("the input ended before `open`")
         rest += data

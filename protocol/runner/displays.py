@@ -88,7 +88,7 @@ def show_figures(*_: object, **__: object) -> None:
     try:
         if helpers := sys.modules.get("matplotlib._pylab_helpers"):
             try:
-                for manager in sorted(helpers.Gcf.get_all_fig_managers(), key=lambda m: m.num):
+                for _number, manager in sorted(helpers.Gcf.figs.items()):
                     figure = manager.canvas.figure
                     if figure not in shown and figure.get_children()[1:]:
                         show(figure, only_rich=True)

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 import os
-from _socket import timeout as SocketTimeout  # type: ignore[attr-defined,unused-ignore]
+from _socket import timeout as SocketTimeout
 
 from .attach import converse, is_private, reach
 from .channel import credentials, pack

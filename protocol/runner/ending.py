@@ -1,7 +1,7 @@
 """Stops a cell, and ends a kernel: kills its processes, names the cause, and leaves a record."""
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import,unused-ignore]
+import _signal as signal  # type: ignore[import]
 import os
 from select import POLLIN, poll
 from time import monotonic
@@ -59,8 +59,9 @@ def ask_to_stop(kernel: Supervisor, cell: Cell, reason: str) -> None:
     if cell.running and not cell.stopping:
         cell.stopping = reason
         cell.kill_at = monotonic() + INTERRUPT_GRACE_SECONDS
-        # A worker that has yet to begin ignores this, and is signalled again when it does.
-        kernel.interrupt_worker(cell)
+        # A worker that has yet to begin is signalled when it does.
+        if cell.in_worker:
+            kernel.interrupt_worker(cell)
 
 
 def enforce_deadline(kernel: Supervisor, cell: Cell) -> None:

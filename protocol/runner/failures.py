@@ -27,7 +27,7 @@ def hide_runner(summary: Any) -> None:
             seen.add(id(each))
             each.stack[:] = [frame for frame in each.stack
                              if not frame.filename.startswith(FILE_PREFIX)]
-            pending += [each.__cause__, each.__context__, *(getattr(each, "exceptions", 0) or ())]
+            pending += [each.__cause__, each.__context__, *(vars(each).get("exceptions") or ())]
 
 
 def describe_fully(failure: BaseException) -> tuple[str, str]:

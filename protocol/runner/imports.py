@@ -64,7 +64,7 @@ class Finder:
             return None
         others = (finder.find_spec(name, path, target) for finder in sys.meta_path
                   if finder is not self and hasattr(finder, "find_spec"))
-        spec = next(filter(None, others), None)
+        spec: Any = next(filter(None, others), None)
         if spec is None or not hasattr(spec.loader, "exec_module"):
             return spec
         original = spec.loader

@@ -4,12 +4,13 @@ The cell runs in the main thread, and a timer's signal handler gives the supervi
 """
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import,unused-ignore]
+import _signal as signal  # type: ignore[import]
 import os
 import sys
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from . import libc
 from .channel import READ_BYTES
 from .codec import document
 from .ending import DETAILS, INTERRUPT_GRACE_SECONDS, NEVER
@@ -34,6 +35,20 @@ def kill_children(ends: WorkerEnds) -> None:
         send(process.pid, signal.SIGKILL)
 
 
+def memory_file() -> int:
+    """A descriptor, or -1 if there are no memory files or their size is limited."""
+    try:
+        import resource
+        if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
+            return -1
+        return os.memfd_create("output")
+    except AttributeError:
+        # Portable builds of Python leave it out.
+        return libc.call("memfd_create", b"output", 1)
+    except (OSError, ImportError):
+        return -1
+
+
 class Inline:
     def __init__(self) -> None:
         self.ends = ends = WorkerEnds()
@@ -41,14 +56,10 @@ class Inline:
         self.exit = os._exit
         # Nobody could empty a full pipe while C code writes to it, so output goes to memory files.
         self.files: dict[int, int] = {}
-        try:
-            import resource
-            if resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY:
-                for at, pipe in ((3, ends.stdout), (4, ends.stderr)):
-                    self.files[pipe] = os.memfd_create("output")
-                    ends.far[at] = os.dup(self.files[pipe])
-        except (OSError, AttributeError, ImportError):
-            pass
+        for at, pipe in ((3, ends.stdout), (4, ends.stderr)):
+            if (file := memory_file()) >= 0:
+                self.files[pipe] = file
+                ends.far[at] = os.dup(file)
 
     def collect(self) -> None:
         for pipe, file in self.files.items():

@@ -1,7 +1,7 @@
 """Forks the worker, and wires it to its supervisor."""
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import,unused-ignore]
+import _signal as signal  # type: ignore[import]
 import fcntl
 import gc
 import os

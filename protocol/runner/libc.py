@@ -16,17 +16,17 @@ except (ImportError, OSError):
     ffi = None
 
 
-def call(name: str, *arguments: int) -> bool:
-    """Whether the function exists and returned 0."""
+def call(name: str, *arguments: int | bytes) -> int:
+    """The function's result, or -1 if there is no such function."""
+    words = (each if isinstance(each, bytes) else Word(each) for each in arguments)
     try:
-        return bool(ffi) and not ffi.call_function(
-            ffi.dlsym(library, name), tuple(map(Word, arguments)))
+        return int(ffi.call_function(ffi.dlsym(library, name), tuple(words))) if ffi else -1
     except OSError:
-        return False
+        return -1
 
 
 def prctl(option: int, value: int) -> bool:
-    return call("prctl", option, value, 0, 0, 0)
+    return call("prctl", option, value, 0, 0, 0) == 0
 
 
 def unbuffer_stdout() -> None:

@@ -24,7 +24,8 @@ class Link:
 
     def __init__(self, kernel: Supervisor, request: Json) -> None:
         self.kernel = kernel
-        self.cell, self.index = request.get("follow") or (0, 0)
+        follow: list[int] = request.get("follow") or [0, 0]
+        self.cell, self.index = follow
         # Frames that are not events.
         self.notes: list[bytes] = []
         self.partial = b""

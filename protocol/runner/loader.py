@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 # A copy, so that a cell may replace or delete any builtin.
-__builtins__ = private_builtins = dict(vars(builtins))
+private_builtins = globals()["__builtins__"] = dict(vars(builtins))
 
 FILE_PREFIX = "<holdfast>/"
 sources: dict[str, str] = {}

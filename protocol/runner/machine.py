@@ -29,7 +29,7 @@ def identity() -> str:
 
 def find_oom_counter() -> str:
     """The cgroup file that counts OOM kills. In a container the cgroup is mounted as the root."""
-    paths = []
+    paths: list[str] = []
     for line in read_small("/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if "memory" in controllers.split(","):

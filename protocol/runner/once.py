@@ -125,13 +125,14 @@ def run_once(request: Json, rest: bytes) -> None:
     kernel = Once(directory, worker, secrets, request.get("claim") or CLAIM_SECONDS)
     if files:
         kernel.cell_type = BriefCell
-    link = Report(kernel, request, set_aside(1)) if files else StreamLink(
-        kernel, request, [set_aside(0), set_aside(1)], None)
+    output = set_aside(1)
+    link = Report(kernel, request, output) if files else StreamLink(
+        kernel, request, [set_aside(0), output], None)
     kernel.greet(link, rest)
     if files and not (kernel.fence or directory.path):
         kernel.end("closed")
         raise Failed("the cell does not fit in one command, and there is no writable directory")
     link.pump()
     if inline:
-        inline.run(kernel, link.output)
+        inline.run(kernel, output)
     kernel.run()

@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 import os
-from _signal import SIGINT, SIGKILL, SIGSTOP  # type: ignore[import,unused-ignore]
+from _signal import SIGINT, SIGKILL, SIGSTOP  # type: ignore[import]
 from time import monotonic
 
 from .machine import process_fields, read_small

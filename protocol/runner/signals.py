@@ -1,8 +1,8 @@
 """Lets signal handlers raise only inside a cell. Elsewhere an exception could lose a message."""
 from __future__ import annotations
 
-import _signal  # type: ignore[import,unused-ignore]
-from _signal import SIGINT, getsignal, signal  # type: ignore[import,unused-ignore]
+import _signal  # type: ignore[import]
+from _signal import SIGINT, getsignal, signal
 from os import getpid, write
 from typing import Any
 

@@ -18,8 +18,8 @@ with StandardLibrary():
     import pickle
 
 # Runs in the child. Steps can depend on later ones, so those that fail get a second try. A pool
-# whose task can't be unpickled waits for ever, so a name that did not make it
-# stands for a class that fails only when it is called.
+# whose task can't be unpickled waits for ever, so a name that did not make it stands for a class
+# that fails only when it is called.
 REBUILD = """import marshal, os, pickle, sys
 os.environ.update(variables)
 sys.path[:] = path

@@ -6,7 +6,7 @@ from io import FileIO, TextIOWrapper
 from os import dup2, set_blocking
 from typing import Any
 
-from .channel import Descriptor
+from .channel import Descriptor, write_all
 from .launch import redirect_to_null, set_aside
 from .signals import complain
 
@@ -42,6 +42,18 @@ class Output:
         # A buffer would reorder output, repeat it after a fork, and lose it in a crash.
         raw = FileIO(self.fd, "w", False)
         raw.name = f"<{self.name}>"
+        fd, plain_write = self.fd, raw.write
+
+        def write_whole(data: Any) -> int:
+            """A signal can cut a write to a pipe short, and TextIOWrapper would not notice."""
+            done = plain_write(data) or 0
+            if done != len(data):
+                data = bytes(data)
+                set_blocking(fd, True)
+                write_all(fd, data[done:])
+            return len(data)
+
+        setattr(raw, "write", write_whole)
         stream = TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)
         stream.mode = "w"  # type: ignore[misc]
         setattr(sys, f"__{self.name}__", stream)

@@ -50,8 +50,7 @@ def typed(value: Any, kind: type) -> Any:
 def binder(names: list[str], more: bool) -> Any:
     """A function with these parameters that returns its arguments, so Python checks each call."""
     slots = "".join(f"p{at}," for at in range(len(names)))
-    source = f"lambda {slots}**more:([{slots}],more)" if more else f"lambda {slots}:([{slots}],{{}})"
-    function = eval(source, {})
+    function = eval(f"lambda {slots}{'**more' * more}:([{slots}],more)", {"more": {}})
     rest = "kwargs"
     while rest in names:
         rest += "_"
@@ -65,7 +64,8 @@ def make_stub(tool: Json, python_name: str, call: Callable[[str, Json], Any]) ->
     required = [name for name in typed(schema.get("required"), list) if isinstance(name, str)]
     order = sorted({**properties, **dict.fromkeys(required)}, key=lambda key: key not in required)
     names = identifiers(order)
-    more = schema.get("additionalProperties", properties is not schema.get("properties")) is not False
+    unspecified = not isinstance(schema.get("properties"), dict)
+    more = schema.get("additionalProperties", unspecified) is not False
     bind = binder(list(names.values()), more or "patternProperties" in schema)
     defaults, notes = [], ""
     for name in order:

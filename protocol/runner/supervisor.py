@@ -1,7 +1,7 @@
 """Owns a kernel: admits cells, keeps their logs and deadlines, and outlives the worker."""
 from __future__ import annotations
 
-import _signal as signal  # type: ignore[import,unused-ignore]
+import _signal as signal  # type: ignore[import]
 import os
 from _socket import socket
 from sys import version_info
@@ -287,7 +287,8 @@ class Supervisor:
         cell = self.cell
         if not cell or not cell.running or message[1] != cell.count:
             return
-        cell.begun, self.previous = True, None
+        cell.begun = cell.in_worker = True
+        self.previous = None
         if message[0] == "done":
             self.begun.read()
             self.count_oom_kills(monotonic())

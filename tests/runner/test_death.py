@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wire import Log, RunnerTest, is_running, wait_until
 
-STUBBORN = "import time\nwhile True:\n try: print('in'); time.sleep(60)\n except BaseException: pass"
+STUBBORN = "import time\nwhile True:\n try: print(1); time.sleep(60)\n except BaseException: pass"
 # Prints the pids of a child, and of an orphaned grandchild in its own session.
 FAMILY = """import os, signal, subprocess
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -75,7 +75,7 @@ class Stream(RunnerTest):
 
     def test_an_unclaimed_kernel_leaves_nothing(self):
         kernel = self.prepare({"claim": 0.2})
-        self.assertIn(kernel.open(kernel.request, wait=30).rest()[-1].verb, "gone")
+        self.assertEqual(kernel.open(kernel.request, wait=30).rest()[-1].verb, "gone")
         self.assertEqual(os.listdir(self.base), [])
 
     def test_a_timeout_kills_all_descendants(self):
@@ -162,7 +162,8 @@ class Stream(RunnerTest):
             then[part] += "0"
             state = Path(kernel.hello["dir"], "state")
             state.write_text(state.read_text().replace(kernel.hello["machine"], "/".join(then)))
-            self.assertEqual((kernel.death()["cause"], kernel.gone["started"]), ("restart", started))
+            self.assertEqual((kernel.death()["cause"], kernel.gone["started"]),
+                             ("restart", started))
 
     def test_a_damaged_record_proves_nothing(self):
         self.kernel.run("import os; os._exit(1)")
@@ -227,6 +228,6 @@ class Machine(RunnerTest):
         hog = "x = []\nwhile True: x.append(b'x' * 1_000_000)"
         self.assertEqual(self.spawn(preexec_fn=enter).run(hog).death["cause"], "oom")
         kernel = self.spawn(preexec_fn=enter)
-        self.assertEqual(self.value("import os, subprocess, sys\n"
-                                    f"subprocess.call([sys.executable, '-c', {hog!r}])", kernel), "-9")
+        child = f"import os, subprocess, sys; subprocess.call([sys.executable, '-c', {hog!r}])"
+        self.assertEqual(self.value(child, kernel), "-9")
         self.assertEqual(kernel.run("os.kill(os.getpid(), 9)").death["cause"], "signal")

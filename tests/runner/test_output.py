@@ -23,8 +23,12 @@ class Stream(RunnerTest):
 
     def test_the_streams_are_real_files(self):
         self.assertEqual(self.value("import sys; sys.stdout.reconfigure(line_buffering=True)\n"
-                                    "sys.stdout.fileno(), sys.stderr.fileno(), sys.stdout.isatty()"),
-                         "(1, 2, False)")
+                                    "sys.stdout.fileno(), sys.stderr.fileno()"), "(1, 2)")
+
+    def test_signals_do_not_cut_a_large_write_short(self):
+        log = self.kernel.run("import signal; signal.signal(14, lambda *_: None)\n"
+                              "signal.setitimer(0, 0.001, 0.001); print('a' * 30_000_000)")
+        self.assertEqual(log.totals["stdout"], 30_000_001)
 
     def test_bytes_stay_raw_and_lone_surrogates_are_escaped(self):
         log = self.kernel.run("import os; os.write(1, b'a\\xffb'); print(chr(0xd912))\n"

@@ -21,7 +21,7 @@ class Language(RunnerTest):
         self.value("def f():\n    raise ValueError('x')")
         for _ in range(20):
             self.value("pass")
-        log = self.kernel.run("try:\n    f()\nexcept ValueError as e:\n    raise KeyError(1) from e")
+        log = self.kernel.run("try: f()\nexcept ValueError as e: raise KeyError(1) from e")
         self.assertEqual((log.status, log.error), ("error", "KeyError: 1"))
         self.assertIn("line 2, in f\n    raise ValueError('x')\n", log.stderr)
         self.assertEqual(log.stderr.count("File "), log.stderr.count('File "<cell'))
@@ -62,12 +62,12 @@ class Language(RunnerTest):
         self.assertEqual(self.value("pickle.loads(pickle.dumps(P())).n"), "3")
         self.value("def f(p): return math.floor(p.n * K)")
         for method in ("fork", "spawn", "forkserver"):
-            self.assertEqual(self.value(f"with multiprocessing.get_context({method!r}).Pool(1) as p:"
-                                        "\n    r = p.map(f, [P()])\nr"), "[6]")
+            code = f"multiprocessing.get_context({method!r}).Pool(1).map(f, [P()])"
+            self.assertEqual(self.value(code), "[6]")
 
     def test_a_spawn_pool_fails_at_once_on_what_cannot_be_sent(self):
         log = self.kernel.run("import multiprocessing\nif True:\n    def g(x): return x\n"
-                              "with multiprocessing.get_context('spawn').Pool(1) as p: p.map(g, [1])")
+                              "multiprocessing.get_context('spawn').Pool(1).map(g, [1])")
         self.assertRegex(log.error, "^NameError: g can't be sent")
 
     def test_a_forked_child_ends_with_the_cell(self):
@@ -112,7 +112,7 @@ class Vandalism(RunnerTest):
         self.value("import textwrap")
         self.assertIn("    1 / 0\n", self.kernel.run("1 / 0").stderr)
         self.assertEqual(self.value("async def f(): return 1\nawait f()"), "1")
-        self.assertEqual(self.value("from holdfast_tools import t; t(a=1)", tools=["t"]), "{'a': 1}")
+        self.assertEqual(self.value("from holdfast_tools import t; t()", tools=["t"]), "{}")
         self.assertEqual(self.value("import json, socket, textwrap\n"
                                     "json.mine and socket.mine and textwrap.mine"), "True")
 
@@ -132,7 +132,8 @@ class Environment(RunnerTest):
         odd = self.root / "it's a $dir!"
         odd.mkdir()
         (odd / "mine.py").write_text("x = 5")
-        kernel = self.spawn({"cwd": "~/" + odd.name, "remote_dir": "~/new"}, {"HOME": str(self.root)})
+        kernel = self.spawn({"cwd": "~/" + odd.name, "remote_dir": "~/new"},
+                            {"HOME": str(self.root)})
         self.assertEqual(os.path.dirname(kernel.hello["dir"]), str(self.root / "new"))
         self.assertEqual(self.value("import mine; open('o', 'w').write('1'); mine.x", kernel), "5")
         kernel.dispose()

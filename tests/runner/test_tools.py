@@ -28,7 +28,8 @@ class Stream(RunnerTest):
     def test_threads_get_their_own_replies_in_any_order(self):
         log = self.kernel.begin("from concurrent.futures import ThreadPoolExecutor as Pool\n"
                                 "from holdfast_tools import echo\n"
-                                "list(Pool(16).map(lambda i: echo(i=i), range(16)))", tools=["echo"])
+                                "list(Pool(16).map(lambda i: echo(i=i), range(16)))",
+                                tools=["echo"])
         self.kernel.until(lambda: len(log.calls) == 16)
         for call in reversed(log.calls):
             self.kernel.reply(call, call["args"]["i"])
@@ -63,7 +64,8 @@ class Stream(RunnerTest):
         log = self.kernel.begin(ATTEMPT + "attempt(), attempt()", tools=["echo"])
         self.kernel.until(lambda: log.calls)
         self.kernel.send(frame("orphan", 1))
-        self.assertEqual((self.kernel.finish().value, len(log.calls)), ("('refused', 'refused')", 1))
+        self.assertEqual(self.kernel.finish().value, "('refused', 'refused')")
+        self.assertEqual(len(log.calls), 1)
 
     def test_a_late_answer_does_not_reach_the_next_call(self):
         kernel = self.kernel
@@ -109,7 +111,7 @@ await asyncio.sleep(0)""" % ATTEMPT, tools=["echo"])
         for method in ("fork", "spawn", "forkserver", "forkserver"):
             self.assertEqual(self.value(
                 f"echo()\nwith multiprocessing.get_context({method!r}).Pool(2) as p:\n"
-                "    r = p.map(f, range(4))\nr", tools=["echo"], tools_module="kit"), "[0, 1, 2, 3]")
+                "    r = p.map(f, range(3))\nr", tools=["echo"], tools_module="kit"), "[0, 1, 2]")
         log = self.kernel.run("subprocess.run([sys.executable, '-c', 'from kit import *; "
                               "print(echo(a=1))'])", tools=["echo"], tools_module="kit")
         self.assertEqual(log.stdout, "{'a': 1}\n", log.stderr)

@@ -118,14 +118,16 @@ class Stream(RunnerTest):
 
     def test_noise_is_ignored_and_a_damaged_frame_ends_the_link(self):
         self.kernel.drop()
-        frames = (b"noise\nmore " + frame("ping", 0, 1) + frame("ping", 0, 2).replace(b" 2 ", b" 3 ")
+        damaged = frame("ping", 0, 2).replace(b" 2 ", b" 3 ")
+        frames = (b"noise\nmore " + frame("ping", 0, 1) + damaged
                   + document("cell", cell_terms(1, "ran = 1"), 1))
         seen = self.kernel.open({"mode": "attach", **self.kernel.address()}, frames).rest()
         self.assertEqual([(each.verb, each.index) for each in seen], [("hello", 0), ("pong", 1)])
         self.assertEqual(self.value("'ran' in globals()"), "False")
 
     def test_a_malformed_cell_is_refused(self):
-        for number, data in enumerate((b"{", b"[]", b'{"code":1}', b'{"code":"","timeout":"x"}'), 1):
+        documents = (b"{", b"[]", b'{"code":1}', b'{"code":"","timeout":"x"}')
+        for number, data in enumerate(documents, 1):
             self.kernel.log = Log(number)
             self.kernel.send(document("cell", data, number))
             self.assertTrue(self.kernel.finish().refused, data)

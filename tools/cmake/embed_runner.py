@@ -91,10 +91,10 @@ def fixed_names(node: ast.AST) -> list[str]:
         return [each.arg for each in node.kwonlyargs]
     if isinstance(node, (ast.Import, ast.ImportFrom)):
         own = isinstance(node, ast.ImportFrom) and node.level and node.module
-        return [] if own else [name for each in node.names for name in (each.name, each.asname or "")]
+        return [name or "" for each in node.names for name in (each.name, each.asname) if not own]
     if isinstance(node, ast.ClassDef):
         members = [target for each in node.body for target in getattr(each, "targets", [each])]
-        return [getattr(each, "id", None) or getattr(each, "name", "") for each in members]
+        return [getattr(each, "id", "") + getattr(each, "name", "") for each in members]
     return []
 
 
