@@ -1,29 +1,12 @@
+#include "tests/support/properties.hpp"
 #include "tests/unit/text_samples.hpp"
 
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
-
-#include <cstdlib>
 
 namespace holdfast {
 namespace {
 
 using namespace samples;
-
-/// The same cases on every run, unless RC_PARAMS asks for others.
-template <typename Property> void expect_always(const Property& property) {
-  rc::detail::TestParams params{.seed = 20261225, .maxSuccess = 500};
-  if (std::getenv("RC_PARAMS") != nullptr)
-    params = rc::detail::configuration().testParams;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << report.str();
-}
-
-std::size_t below(std::size_t end) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<std::size_t>(0, end));
-}
 
 const std::vector<std::string> disguises{"\u200B", "\u200D",  "\uFEFF",     "\u00AD", "\U000E0041",
                                          {'\0'},   "\033[0m", "\033]0;t\a", "\u009Bm"};
