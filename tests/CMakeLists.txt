@@ -16,6 +16,7 @@ endfunction()
 
 holdfast_test_program(unit holdfast_protocol rapidcheck)
 holdfast_test_program(transport holdfast_faults)
+add_subdirectory(end_to_end)
 
 add_test(NAME scripts.run_test_and_packages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/scripts_test.sh")
 

@@ -144,7 +144,7 @@ INSTANTIATE_TEST_SUITE_P(, Client, ::testing::Values(Setting{Place::local, "file
 
 TEST_P(Client, AMegabyteOfCodeAndOfToolReplyArriveIntact) {
   serve_commands([] { return false; });
-  const std::string large(1'000'000, 'a');
+  std::string large(1'000'000, 'a');
   host().answer_all("tool.call", [&](const Json&) { return large; });
   EXPECT_TRUE(has(cell(prelude + "tools.echo(0) == '" + large + "'", offering({"echo"})),
                   R"("value": "True")"));
