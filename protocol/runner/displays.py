@@ -27,11 +27,15 @@ def warn(problem: object) -> None:
     write(2, f"A display was left out: {problem}\n".encode("utf-8", "replace"))
 
 
+def as_text(content: object) -> str:
+    if isinstance(content, (bytes, bytearray)):
+        return b2a_base64(content, newline=False).decode()
+    return content if isinstance(content, str) else to_json(content).decode()
+
+
 def publish(bundle: Json) -> None:
     try:
-        data = to_json({str(kind): b2a_base64(content, newline=False).decode()
-                        if isinstance(content, (bytes, bytearray)) else content
-                        for kind, content in bundle.items()})
+        data = to_json({str(kind): as_text(content) for kind, content in bundle.items()})
         if len(data) > DOCUMENT_BYTES or not ask("display", data)[0]:
             warn("a cell's displays may take 16 MiB in all")
     except (OSError, ValueError, TypeError, LookupError) as error:

@@ -12,6 +12,7 @@ RICH_KINDS = ("png", "html", "jpeg", "svg", "markdown", "latex", "json", "mimebu
 address = ""
 directory = ""
 plotting = False
+cell_count = 0
 tools_module = ""
 tools_loaded = False
 # Module name to the runner's module and function that adapt it once it has been imported.
@@ -53,7 +54,7 @@ class Loader:
 def import_tools(_: Any) -> None:
     global tools_loaded
     tools_loaded = True
-    load("tools").register(tools_module, [])
+    load("tools").begin_cell(cell_count, [], tools_module)
 
 
 class Finder:
@@ -85,8 +86,8 @@ def install() -> None:
 
 
 def offer_tools(count: int, tools: Any, module: str) -> None:
-    global tools_module, tools_loaded
-    tools_module = module
+    global cell_count, tools_module, tools_loaded
+    cell_count, tools_module = count, module
     if tools or tools_loaded:
         tools_loaded = True
         load("tools").begin_cell(count, tools or [], module)

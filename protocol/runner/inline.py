@@ -153,3 +153,4 @@ class Inline:
         self.tick()
         signal.setitimer(signal.ITIMER_REAL, TICK_SECONDS, TICK_SECONDS)
         serve()
+        self.exit_in_order(1)

@@ -16,6 +16,7 @@ from .processes import scan
 from .supervisor import Supervisor
 
 if TYPE_CHECKING:
+    from .channel import Message
     from .codec import Json
 
 # How long the rest of a large cell may take to arrive.
@@ -94,10 +95,14 @@ class Once(Supervisor):
             return self.refuse(link, number)
         super().on_frame(link, verb, number, *fields)  # type: ignore[arg-type]
 
+    def finish(self, cell: Cell, error: str | None, value: Message, traceback: Message) -> None:
+        super().finish(cell, error, value, traceback)
+        # Now, because the host hangs up as soon as it has the result.
+        self.end("exit")
+
     def step(self, longest: float = float("inf")) -> None:
-        if not self.gone and (self.cell and not self.cell.running or not self.links
-                              or self.fence and not self.cell):
-            self.end("exit" if self.cell and self.links else "closed")
+        if not self.gone and (not self.links or self.fence and not self.cell):
+            self.end("closed")
             longest = 0
         super().step(longest)
 

@@ -50,9 +50,12 @@ def steps() -> list[tuple[str, Any]]:
                 found.pop(node.name, None)
                 if getattr(namespace.get(node.name), "__module__", "") == "__main__":
                     found[node.name] = file, node
-    mentioned = {each.id for _, node in found.values() for each in ast.walk(node)
-                 if isinstance(each, ast.Name)}
-    result: list[tuple[str, Any]] = []
+    nodes = [each for _, node in found.values() for each in ast.walk(node)]
+    mentioned = {each.id for each in nodes if isinstance(each, ast.Name)}
+    # Importing `urllib` alone would not bring `urllib.request`.
+    words = mentioned.union(each.attr for each in nodes if isinstance(each, ast.Attribute))
+    result: list[tuple[str, Any]] = [("_", name) for name in list(sys.modules)
+                                     if "." in name and words.issuperset(name.split("."))]
     for name in mentioned.intersection(namespace).difference(found):
         value = namespace[name]
         try:

@@ -27,7 +27,7 @@ HEAD_BYTES = 4_000_000
 TAIL_BYTES = 1_000_000
 # Enough for the runner's own work.
 LEAST_RECURSION_LIMIT = 100
-REPORT_ATTEMPTS = 100
+ATTEMPTS = 100
 PLAIN_TYPES = (str, int, float, bool, list, dict, tuple)
 
 
@@ -68,15 +68,14 @@ class Worker:
         imports.install()
 
     def serve(self) -> None:
-        """Never returns. A hook that a cell left behind can raise anywhere in here."""
+        """Returns only if a hook that a cell left behind makes every attempt fail."""
         report = b""
-        attempts = 0
-        while attempts < REPORT_ATTEMPTS:
+        failures = 0
+        while failures < ATTEMPTS:
             try:
                 if report:
-                    attempts += 1
-                    self.send(self.reports, report, attempts > 1)
-                    report, attempts = b"", 0
+                    self.send(self.reports, report, failures > 0)
+                    report, failures = b"", 0
                 # While the report is on its way, undo what would cripple the next cell.
                 self.streams.restore()
                 signals.restore()
@@ -84,7 +83,8 @@ class Worker:
                 report = pack("done", order[0], "the cell broke the runner's bookkeeping", (), ())
                 report = self.run(*order)
             except BaseException as error:
-                if isinstance(error, EOFError) and not report:
+                failures += 1
+                if isinstance(error, (EOFError, OSError)) and not report:
                     self.reconnect()
                 else:
                     signals.complain(error)

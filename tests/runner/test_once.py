@@ -101,9 +101,7 @@ class NowhereToWriteStream(CommonOnStream, RunnerTest):
     def test_descendants_end_with_the_process(self):
         kernel = self.once("import subprocess\n"
                            "subprocess.Popen(['sleep', '60'], start_new_session=True).pid")
-        pid = kernel.finish().value
-        kernel.death()
-        self.assertFalse(is_running(pid))
+        self.assertFalse(is_running(int(kernel.finish().value)))
 
 
 class NowhereToWriteFiles(CommonOnFiles, RunnerTest):

@@ -87,8 +87,8 @@ class Displays(RunnerTest):
     def test_rich_objects_are_displayed_by_call_and_as_the_value(self):
         self.value(self.RICH)
         bundle = {"text/html": "<b>", "image/png": "cG5n", "text/plain": "rich"}
-        log = self.kernel.run("display(Rich(), 5); display({'a/b': 'c'}, raw=True); Rich()")
-        self.assertEqual(log.displays, [bundle, {"text/plain": "5"}, {"a/b": "c"}, bundle])
+        log = self.kernel.run("display(Rich(), 5); display({'a/b': [1]}, raw=True); Rich()")
+        self.assertEqual(log.displays, [bundle, {"text/plain": "5"}, {"a/b": "[1]"}, bundle])
         self.assertEqual((log.value, self.kernel.run("Rich").displays), ("rich", []))
 
     def test_a_broken_or_oversized_display_does_not_fail_the_cell(self):

@@ -58,9 +58,9 @@ class Language(RunnerTest):
         self.assertEqual(self.value("import subprocess; subprocess.run(['cat']).returncode"), "0")
 
     def test_definitions_pickle_and_reach_pools(self):
-        self.value("import math, multiprocessing, pickle\nK = 2\nclass P:\n    n = 3")
+        self.value("import multiprocessing, pickle, xml.dom\nK = 2\nclass P:\n    n = 3")
         self.assertEqual(self.value("pickle.loads(pickle.dumps(P())).n"), "3")
-        self.value("def f(p): return math.floor(p.n * K)")
+        self.value("def f(p): return xml.dom.Node.ELEMENT_NODE * p.n * K")
         for method in ("fork", "spawn", "forkserver"):
             code = f"multiprocessing.get_context({method!r}).Pool(1).map(f, [P()])"
             self.assertEqual(self.value(code), "[6]")

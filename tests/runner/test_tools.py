@@ -42,7 +42,8 @@ class Stream(RunnerTest):
         self.assertEqual(self.kernel.finish().error, "holdfast_tools.ToolError: it broke")
 
     def test_calls_off_the_list_or_past_the_budget_are_not_sent(self):
-        self.assertEqual(self.refusal("from holdfast_tools import a; a()").calls, [])
+        log = self.refusal("from holdfast_tools import a; a()")
+        self.assertEqual((log.calls, "available: none" in log.error), ([], True))
         self.value("from holdfast_tools import a; x = a(n=1)", tools=["a"])
         log = self.refusal("from holdfast_tools import b; print(b(**x)); a()", tools=["b"])
         self.assertEqual((log.stdout, len(log.calls)), ("{'n': 1}\n", 1))

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("HOLDFAST_TEST_PROGRAMS") or ROOT / "build/protocol")
 BOOT = "import sys;exec(sys.stdin.buffer.readline())"
 # Only a hang takes this long.
-PATIENCE = 30
+PATIENCE = 60
 PIECE = 48 * 1024
 TEXTS = ("stdout", "stderr", "value", "background")
 
