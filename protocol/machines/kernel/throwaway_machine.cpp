@@ -102,6 +102,15 @@ void ThrowawayMachine::read_main(Frame frame) {
     } else if (auto refusal = verb == Verb::failed ? parse_refusal(document) : std::nullopt) {
       end_job(Unreached{{.code = ErrorCode::start_failed, .message = refusal->reason}}, Ran::no);
     }
+  } else if (verb == Verb::gone) {
+    // Without fork, this is all that a cell stuck in C code can say at its deadline.
+    const auto gone = parse_gone(answer_.add(std::move(frame)).value_or(""));
+    if (gone && gone->death.cause == Cause::timeout) {
+      end_job(Finished{.status = Finished::Status::timeout,
+                       .error = "the cell timed out",
+                       .death = gone->death},
+              Ran::yes);
+    }
   } else if (verb == Verb::refused && !relay_.started()) {
     end_job(Withdrawn{}, Ran::no);
   } else if (is_event(verb) && (verb != Verb::call || plan_.wire == Wire::stream)) {
