@@ -27,3 +27,5 @@ foreach(topic wire death python output tools once)
   set_tests_properties(runner.${topic} PROPERTIES TIMEOUT 300
                        ENVIRONMENT "HOLDFAST_TEST_PROGRAMS=${PROJECT_BINARY_DIR}/protocol")
 endforeach()
+
+add_subdirectory(cli)

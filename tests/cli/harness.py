@@ -13,7 +13,7 @@ from pathlib import Path
 PROGRAM = os.environ.get("HOLDFAST", str(Path(__file__).resolve().parents[2] / "build/holdfast"))
 PYTHON = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
 # Only a test that is failing waits this long.
-PATIENCE = 90
+PATIENCE = int(os.environ.get("HOLDFAST_TEST_PATIENCE", "90"))
 
 
 def wait_until(condition, what):

@@ -127,8 +127,8 @@ class Secrets(ProgramTest):
 
     def test_only_the_secret_part_changes(self):
         harmless = ('MAX_TOKENS=100 f"postgresql://{u}:{p}@{h}" +1 415 555 0100\n'
-                    "3f786850e387550fdab836ed7e6dc881de23001b 123e4567-e89b-12d3-a456-426614174000\n"
-                    "schema.am_monthly_totals_2026\n")
+                    "3f786850e387550fdab836ed7e6dc881de23001b\n"
+                    "123e4567-e89b-12d3-a456-426614174000 schema.am_monthly_totals_2026\n")
         self.assert_has(self.run_cell(f"print({harmless!r}, end='')"), output=harmless)
         output = self.run_cell("print('SERVICE_API_KEY=Zq8vN2xLp0Rt5Yw7Kd3M')\n"
                                "print('postgresql://u:hunter22@h')")["output"]
