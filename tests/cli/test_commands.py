@@ -138,7 +138,7 @@ class Stopping(ProgramTest):
     def test_a_reader_that_leaves_stops_the_cell_and_keeps_the_state(self):
         process = self.start_cell("import time; x = 1\nwhile True: print('ready'); time.sleep(.01)")
         process.stdout.close()
-        self.assertEqual(process.wait(PATIENCE), 141)
+        self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (141, b""))
         self.assert_prints(self.holdfast("exec", "x"), "1\n")
 
     def test_a_full_disk_under_stdout_is_an_error(self):

@@ -65,10 +65,10 @@ public:
     target_ = request.target;
     Caller caller{.on_result = [this](const Result& result) { on_result(result); }};
     if (!as_json_) {
-      caller.on_output = [this](auto stream, auto text) { printer_.write(stream, text); };
+      caller.on_output = std::bind_front(&SingleCell::on_output, this);
     }
     offer_command_tools(runtime_, request, caller);
-    call_ = runtime_.engine().execute(std::move(request), std::move(caller));
+    runtime_.engine().execute(std::move(request), std::move(caller));
     runtime_.run();
     return stdout_exit_code_.value_or(exit_code_);
   }
@@ -76,13 +76,25 @@ public:
 private:
   enum class Phase { running, interrupting, leaving };
 
+  // Once stdout has failed, the rest is mostly the traceback of our own interrupt.
+  void on_output(OutputStream stream, std::string_view text) {
+    if (!stdout_exit_code_) {
+      printer_.write(stream, text);
+    }
+  }
+
   void on_result(const Result& result) {
-    if (as_json_) {
+    if (stdout_exit_code_) {
+      printer_.tell_note(result);
+    } else if (as_json_) {
       printer_.write(OutputStream::out, to_json(result) + '\n');
     } else {
       printer_.conclude(result);
     }
-    leave_once_written(exit_code_for(result));
+    if (std::exchange(phase_, Phase::leaving) != Phase::leaving) {
+      exit_code_ = exit_code_for(result);
+      runtime_.engine().shutdown([this] { printer_.flush([this] { runtime_.world().stop(); }); });
+    }
   }
 
   void on_signal(int signal) {
@@ -114,20 +126,8 @@ private:
 
   void interrupt() {
     phase_ = Phase::interrupting;
-    runtime_.engine().interrupt(target_, [this](bool found) {
-      if (!found && phase_ == Phase::interrupting) {
-        runtime_.engine().cancel(call_);
-        printer_.say("interrupted while waiting for the kernel");
-        leave_once_written(exit_code::after_signal(SIGINT));
-      }
-    });
-  }
-
-  void leave_once_written(int code) {
-    if (std::exchange(phase_, Phase::leaving) != Phase::leaving) {
-      exit_code_ = code;
-      runtime_.engine().shutdown([this] { printer_.flush([this] { runtime_.world().stop(); }); });
-    }
+    // The cell's result follows either way.
+    runtime_.engine().interrupt(target_, [](bool /*found*/) {});
   }
 
   Runtime runtime_;
@@ -135,7 +135,6 @@ private:
   CellPrinter printer_;
   std::unique_ptr<Activity> signals_;
   Target target_;
-  CallId call_{};
   Phase phase_ = Phase::running;
   int exit_code_ = exit_code::failure;
   /// Set if output was lost, which outweighs how the cell ended.

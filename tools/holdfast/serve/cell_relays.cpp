@@ -11,8 +11,7 @@ namespace holdfast::cli {
 namespace {
 
 JsonObject& add_owner(JsonObject& params, const Owner& owner) {
-  return params.text("session", owner.session)
-      .raw("child", owner.child ? json_string(*owner.child) : "null");
+  return params.text("session", owner.session).text_or_null("child", owner.child);
 }
 
 class OutputRelay {

@@ -63,18 +63,26 @@ void CellPrinter::conclude(const Result& result) {
 
 void CellPrinter::explain(const Result& result) {
   const bool traceback_says_it = result.error_code == ErrorCode::exception && err_.used;
-  if (result.error_code && !traceback_says_it) {
+  const bool note_says_it = result.kernel.note.find(result.error) != std::string::npos;
+  if (result.error_code && !traceback_says_it && !note_says_it) {
     say(result.error);
   }
+  tell_note(result);
+}
+
+void CellPrinter::tell_note(const Result& result) {
   if (!result.kernel.note.empty()) {
     say(result.kernel.note);
   }
 }
 
 void CellPrinter::flush(std::function<void()> done) {
-  on_flushed_ = std::move(done);
-  // The failure of the last write is told from the loop, and must come first.
-  runtime_.world().post([this] { check_flushed(); });
+  // A failed write is told by an alarm, and alarms ring in order.
+  flush_alarm_ = runtime_.world().make_alarm([this, done = std::move(done)] {
+    on_flushed_ = done;
+    check_flushed();
+  });
+  flush_alarm_->set(runtime_.world().now());
 }
 
 void CellPrinter::check_flushed() {

@@ -15,6 +15,8 @@ public:
   void say(std::string_view message);
   /// All of a result but its output, which has been streamed.
   void conclude(const Result& result);
+  /// Only what became of the kernel, if there is anything to say.
+  void tell_note(const Result& result);
   /// Calls `done` once all has been written or has failed.
   void flush(std::function<void()> done);
 
@@ -33,6 +35,7 @@ private:
   Runtime& runtime_;
   Stream out_;
   Stream err_;
+  std::unique_ptr<Alarm> flush_alarm_;
   std::function<void()> on_flushed_;
 };
 
