@@ -15,7 +15,7 @@ void add_option(CLI::App& app, const std::string& names) {
   app.add_option(names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void declare(CLI::App& app, const Subcommand& command) {
+void declare(CLI::App& app, const Subcommand& command, const std::vector<std::string>& words) {
   app.allow_extras();
   for (const ArgumentSpec& spec : command.arguments) {
     std::string names(spec.name);
@@ -29,8 +29,12 @@ void declare(CLI::App& app, const Subcommand& command) {
     }
   }
   add_option(app, "--config");
+  // Declaring them all would add most of a millisecond to every start.
   for (const SettingSpec& spec : setting_table()) {
-    add_option(app, flag_name(spec.name));
+    const std::string flag = flag_name(spec.name);
+    if (std::ranges::any_of(words, [&](const auto& word) { return word.starts_with(flag); })) {
+      add_option(app, flag);
+    }
   }
 }
 
@@ -63,7 +67,8 @@ void refuse_empty_values(const std::vector<std::string>& words) {
 
 Invocation collect(const CLI::App& app, const Subcommand& command) {
   const auto values = [&](std::string_view name) {
-    return app.get_option(std::string(name))->results();
+    const CLI::Option* option = app.get_option_no_throw(std::string(name));
+    return option == nullptr ? CLI::results_t{} : option->results();
   };
   Invocation invocation;
   for (const ArgumentSpec& spec : command.arguments) {
@@ -89,7 +94,7 @@ std::optional<Invocation> parse_command_line(const Subcommand& command,
                                              std::vector<std::string> words) {
   refuse_empty_values(words);
   CLI::App app;
-  declare(app, command);
+  declare(app, command, words);
   // CLI11 takes the words from the back.
   std::ranges::reverse(words);
   try {

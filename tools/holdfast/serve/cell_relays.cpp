@@ -59,11 +59,6 @@ ToolReply tool_reply(const RpcAnswer& answer) {
   if (!answer.result) {
     return {.ok = false, .text = answer.error};
   }
-  if (answer.result->raw().size() > limits::document_bytes) {
-    return {.ok = false,
-            .text = "the tool's reply is longer than the limit of " +
-                    std::to_string(limits::document_bytes) + " bytes"};
-  }
   return {.text = std::string(answer.result->raw())};
 }
 
