@@ -115,11 +115,9 @@ class Cell:
             self.calls.refuse_all("the cell ended before the tool answered")
         self.close_texts()
         self.texts.clear()
-        outcome: Json = {"status": status, "error": error,
-                         "seconds": round(monotonic() - self.start_time, 6)}
-        if death:
-            outcome["death"] = death
-        data = to_json(outcome)
+        data = b'{"status":"%b","error":%b,"seconds":%.6f%b}' % (
+            status.encode(), to_json(error) if error else b'""', monotonic() - self.start_time,
+            b',"death":' + to_json(death) if death else b"")
         self.append(b"finished", data, 0, len(data))
         if self.journal:
             self.journal.save_log(self.log)

@@ -44,7 +44,10 @@ def redirect_to_null(*fds: int) -> None:
         os.close(writer)
     for fd in fds:
         os.dup2(null, fd)
-    os.close(null)
+    if null in fds:
+        os.set_inheritable(null, True)
+    else:
+        os.close(null)
 
 
 def set_aside(fd: int) -> int:

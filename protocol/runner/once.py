@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from .calls import calls_of
 from .cell import Cell
+from .channel import LINUX
 from .codec import REPLY_BYTES
 from .command import Failed, answer
 from .directory import Directory
@@ -86,7 +87,7 @@ class Once(Supervisor):
     leaves_record = False
 
     def start(self, cell: Cell, request_file: bytes | None) -> None:
-        super().start(cell, request_file)
+        super().start(cell, None)
         if self.cell_type is BriefCell and not self.directory.path:
             calls_of(cell).refusal = NO_TOOLS
 
@@ -112,7 +113,8 @@ def run_once(request: Json, rest: bytes) -> None:
     secrets = prepare(request)
     files = request.get("wire") == "files"
     directory = Directory(request["id"])
-    if request.get("remote_dir"):
+    # A crash would leave the directory behind, so there is one only where it is the way in.
+    if request.get("remote_dir") and (files or not LINUX):
         try:
             directory.create(f"{places[0]}/holdfast-{request['id']}")
         except (OSError, ValueError):

@@ -35,6 +35,7 @@ class Output:
         self.fd = fd
         self.spare = Descriptor(set_aside(pipe))
         dup2(pipe, fd)
+        self.pipe = Descriptor(fd)
         self.stream = self.open()
         setattr(sys, name, self.stream)
 
@@ -59,15 +60,18 @@ class Output:
         setattr(sys, f"__{self.name}__", stream)
         return stream
 
-    def restore(self) -> None:
+    def reconnect(self) -> None:
+        """Makes good whichever of the descriptor and its spare copy has been lost."""
         if self.spare.is_intact():
             dup2(self.spare.fd, self.fd)
-            set_blocking(self.fd, True)
+        elif self.pipe.is_intact():
+            self.spare = Descriptor(set_aside(self.fd))
         else:
-            try:
-                self.spare = Descriptor(set_aside(self.fd))
-            except OSError:
-                redirect_to_null(self.fd)
+            redirect_to_null(self.fd)
+
+    def restore(self) -> None:
+        if not self.pipe.is_intact():
+            self.reconnect()
         current = getattr(sys, self.name, None)
         if not is_open(self.stream):
             self.stream = self.open()

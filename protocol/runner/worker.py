@@ -74,7 +74,7 @@ class Worker:
         while failures < ATTEMPTS:
             try:
                 if report:
-                    self.send(self.reports, report, failures > 0)
+                    self.send(self.reports, report, failures > 0 or not self.orders.is_intact())
                     report, failures = b"", 0
                 # While the report is on its way, undo what would cripple the next cell.
                 self.streams.restore()
@@ -97,11 +97,13 @@ class Worker:
             connection.close()
             self.buffer.clear()
             write_all(self.reports.fd, pack("worker"))
+            for output in self.streams.outputs:
+                output.reconnect()
         except (OSError, IndexError):
             _exit(1)
 
     def send(self, pipe: Descriptor, message: bytes, afresh: bool = False) -> None:
-        if afresh or not (pipe.is_intact() and self.orders.is_intact()):
+        if afresh or not pipe.is_intact():
             self.reconnect()
             pipe = self.reports
         write_all(pipe.fd, message)

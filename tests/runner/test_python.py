@@ -105,6 +105,11 @@ class Vandalism(RunnerTest):
                 self.assertRegex(kernel.run("1 / 0").error, "^ZeroDivisionError")
                 kernel.close()
 
+    def test_closed_descriptors_come_back_for_subprocesses_too(self):
+        self.value("import os; os.closerange(3, 4096)")
+        self.value("exit(os.closerange(0, 3))")
+        self.assertEqual(self.kernel.run("os.system('cat && echo fine')").stdout, "fine\n")
+
     def test_namesakes_of_standard_modules_are_the_cells_alone(self):
         for name in ("json socket select zlib binascii traceback token tokenize re ast asyncio "
                      "fcntl _json _socket _ctypes keyword textwrap threading signal").split():
