@@ -41,13 +41,14 @@ TEST_P(Docker, RunningOutOfMemoryIsNamedAsTheCause) {
 
 TEST_P(Docker, AShortPauseLosesNothingAndALongOneIsUnreachable) {
   const auto& container = use_container();
-  flags["--reconnect-grace"] = "1";
   const auto first = begin("x = 1\n" + hold);
   container.pause();
   container.unpause();
   release();
   EXPECT_TRUE(has(result(first), R"("status": "success", "output": "held\n")"));
 
+  stop_host();
+  flags["--reconnect-grace"] = "1";
   const auto second = begin("print('in', flush=True); time.sleep(300)");
   container.pause();
   const auto answer = result(second);

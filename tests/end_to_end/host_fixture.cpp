@@ -157,7 +157,7 @@ std::unique_ptr<rigs::ServeClient> HostTest::start_host() {
   for (const auto& [flag, value] : flags) {
     words.insert(words.end(), {flag, value});
   }
-  return std::make_unique<rigs::ServeClient>(HOLDFAST_PROGRAM, words, environment);
+  return std::make_unique<rigs::ServeClient>(program, words, environment);
 }
 
 void HostTest::crash_host() {

@@ -82,6 +82,7 @@ protected:
   rigs::Scratch scratch;
   std::optional<rigs::SshRig> ssh;
   std::string work;
+  std::filesystem::path program = HOLDFAST_PROGRAM;
   std::map<std::string, std::string> flags;
   EnvironmentChanges environment;
 

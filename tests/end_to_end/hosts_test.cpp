@@ -1,3 +1,4 @@
+#include "protocol/transport/shell_words.hpp"
 #include "tests/end_to_end/host_fixture.hpp"
 
 namespace holdfast::testing {
@@ -115,6 +116,24 @@ TEST_P(OneHost, WhenEveryKernelIsBusyANewOwnerIsToldSo) {
   EXPECT_TRUE(has(cell("1", {{"session", "b"}}), R"("error_code": "busy", "ran": "no")"));
   release();
   EXPECT_TRUE(has(result(running), R"("status": "success")"));
+}
+
+TEST_P(OneHost, KernelsGetTheOriginalFdLimitAndRunningOutIsSaidClearly) {
+  program =
+      write_script(scratch.path() / "limited", "#!/bin/sh\nulimit -Sn 48; ulimit -Hn 96\nexec " +
+                                                   quote_word(program.string()) + " \"$@\"");
+  flags["--wire"] = "stream";
+  EXPECT_TRUE(has(cell("import resource; resource.getrlimit(resource.RLIMIT_NOFILE)"),
+                  R"json("value": "(48, 96)")json"));
+  Json answer{{"status", "success"}};
+  int sessions = 0;
+  for (; answer["status"] == "success" && sessions < 64; ++sessions) {
+    answer = cell("1", {{"session", std::to_string(sessions)}});
+  }
+  EXPECT_GT(sessions, 48 / 4);
+  EXPECT_EQ(answer["ran"], "no");
+  EXPECT_THAT(answer.value("error", ""), HasSubstr("ulimit -n"));
+  EXPECT_TRUE(kept(cell("2"), "2"));
 }
 
 } // namespace

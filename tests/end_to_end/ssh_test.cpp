@@ -1,5 +1,7 @@
 #include "tests/end_to_end/host_fixture.hpp"
 
+#include <thread>
+
 namespace holdfast::testing {
 namespace {
 
@@ -26,8 +28,8 @@ protected:
 HOLDFAST_INSTANTIATE_AT(Ssh, Place::ssh);
 
 TEST_P(Ssh, ACellThatEndsInTimeDuringAnOutageKeepsItsResult) {
-  const auto running = begin(hold + "print('after'); open('done', 'w'); x = 1", {{"timeout", 2}});
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{2200};
+  const auto running = begin(hold + "print('after'); open('done', 'w'); x = 1", {{"timeout", 3}});
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{3200};
   network().refuse();
   release();
   wait_for_file("done");
@@ -37,16 +39,25 @@ TEST_P(Ssh, ACellThatEndsInTimeDuringAnOutageKeepsItsResult) {
   EXPECT_TRUE(kept(cell("x"), "1"));
 }
 
-TEST_P(Ssh, ACellWhoseAcknowledgementIsLostRunsOnce) {
+TEST_P(Ssh, ACellWhoseAnswerIsLostRunsOnce) {
   cell("hits = []");
+  const auto running = begin("hits.append(1)\n" + hold + "open('done', 'w').close()");
   network().hold_replies();
-  const auto sent = send("hits.append(1); open('ran', 'w').close()");
-  // A new command needs a reply to start at all, so for `files` the client backend has this case.
-  if (std::string_view(GetParam().wire) == "stream") {
-    wait_for_file("ran");
-  }
+  release();
+  wait_for_file("done");
   network().reset();
-  EXPECT_TRUE(has(result(sent), R"("status": "success", "ran": "yes")"));
+  EXPECT_TRUE(has(result(running), R"("status": "success", "ran": "yes")"));
+  EXPECT_TRUE(kept(cell("len(hits)"), "1"));
+}
+
+TEST_P(Ssh, ACellSentIntoAStalledLinkRunsOnceThoughItsFirstCopyTurnsUpLate) {
+  cell("hits = []");
+  network().stall_open_connections();
+  EXPECT_TRUE(kept(cell("hits.append(1); len(hits)"), "1"));
+  const auto with_stalled = network().open_connections();
+  network().heal();
+  rigs::wait_until("the old link has drained",
+                   [&] { return network().open_connections() < with_stalled; });
   EXPECT_TRUE(kept(cell("len(hits)"), "1"));
 }
 

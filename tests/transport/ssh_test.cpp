@@ -121,6 +121,13 @@ TEST_F(Ssh, FourKindsOfTroubleGiveFourErrorsInTheToolsOwnWords) {
   EXPECT_TRUE(missing.never_connected && denied.never_connected && closed.never_connected);
 }
 
+TEST_F(Ssh, AJumpHostOfTheUsersConfigIsUsed) {
+  serve({.client_config = "Host inner\nProxyJump rig"});
+  backend.uri = "ssh://inner";
+  EXPECT_EQ(run("print(1)")->output, "hf1-reached\n1\n");
+  EXPECT_EQ(rig->network().connections_ever(), 2U);
+}
+
 TEST_F(Ssh, AnUnknownHostKeyIsRefusedWithoutAQuestion) {
   serve({.client_config = "StrictHostKeyChecking ask\nHostKeyAlias unknown"});
   EXPECT_THAT(failure().message, HasSubstr("Host key verification failed"));
