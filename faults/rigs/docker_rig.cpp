@@ -1,7 +1,9 @@
 #include "faults/rigs/docker_rig.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <iostream>
+#include <sstream>
 
 namespace holdfast::rigs {
 namespace {
@@ -139,8 +141,32 @@ void Container::start() const {
   rig_.docker({"start", name_});
 }
 
-void Container::pause() const {
+void Container::pause(std::optional<pid_t> host) const {
+  if (host) {
+    ::kill(*host, SIGSTOP);
+    wait_until("no exec is starting", [&] {
+      const auto clients = run({"pgrep", "-P", std::to_string(*host), "-f", name_}).output;
+      return running_execs() >= std::ranges::count(clients, '\n');
+    });
+  }
   rig_.docker({"pause", name_});
+  if (host) {
+    ::kill(*host, SIGCONT);
+  }
+}
+
+// Once it has started, an exec is a sibling of the container's first process.
+long Container::running_execs() const {
+  const auto first = std::stoi(rig_.docker({"inspect", "--format={{.State.Pid}}", name_}));
+  std::istringstream table(rig_.docker({"top", name_, "-o", "pid,ppid"}));
+  std::string heading;
+  std::getline(table, heading);
+  std::map<pid_t, pid_t> parents;
+  for (pid_t pid = 0; table >> pid;) {
+    table >> parents[pid];
+  }
+  const auto shim = parents[first];
+  return std::ranges::count_if(parents, [&](auto entry) { return entry.second == shim; }) - 1;
 }
 
 void Container::unpause() const {

@@ -63,7 +63,9 @@ public:
   void restart() const;
   void stop() const;
   void start() const;
-  void pause() const;
+  /// Docker deadlocks if a container is paused while an exec is starting in it. So a `host` that is
+  /// using the container is held still until its execs have started.
+  void pause(std::optional<pid_t> host = {}) const;
   void unpause() const;
   void remove() const;
   void limit_memory(const std::string& memory) const;
@@ -71,6 +73,8 @@ public:
   [[nodiscard]] Finished exec(const Argv& argv) const;
 
 private:
+  [[nodiscard]] long running_execs() const;
+
   const DockerRig& rig_;
   std::string name_;
 };

@@ -42,7 +42,7 @@ TEST_P(Docker, RunningOutOfMemoryIsNamedAsTheCause) {
 TEST_P(Docker, AShortPauseLosesNothingAndALongOneIsUnreachable) {
   const auto& container = use_container();
   const auto first = begin("x = 1\n" + hold);
-  container.pause();
+  container.pause(host().pid());
   container.unpause();
   release();
   EXPECT_TRUE(has(result(first), R"("status": "success", "output": "held\n")"));
@@ -50,7 +50,7 @@ TEST_P(Docker, AShortPauseLosesNothingAndALongOneIsUnreachable) {
   stop_host();
   flags["--reconnect-grace"] = "1";
   const auto second = begin("print('in', flush=True); time.sleep(300)");
-  container.pause();
+  container.pause(host().pid());
   const auto answer = result(second);
   EXPECT_TRUE(lost(answer, "unreachable"));
   EXPECT_THAT(answer.value("error", ""), HasSubstr("paused"));
