@@ -9,3 +9,8 @@ target_link_libraries(holdfast PRIVATE holdfast_actors CLI11::CLI11 PkgConfig::T
 # These run once, for well under a millisecond; optimising their libraries triples the build time.
 set_source_files_properties(holdfast/cli/command_line.cpp holdfast/config/config_file.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
+
+holdfast_sources(sources sim)
+add_executable(holdfast-sim ${sources})
+target_link_libraries(holdfast-sim PRIVATE holdfast_faults CLI11::CLI11)
+set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -26,4 +26,10 @@ struct Event {
   Facts facts;
 };
 
+inline constexpr std::int64_t trace_format = 1;
+
+class JsonObject;
+/// Adds the event's keys to a line of a trace.
+void add_event(JsonObject& line, const Event& event);
+
 } // namespace holdfast

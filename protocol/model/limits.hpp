@@ -101,6 +101,9 @@ inline constexpr auto shortest_stall = 2s;
 inline constexpr auto longest_stall = 7s;
 /// A quiet stream is pinged this many times before it counts as stalled.
 inline constexpr int heartbeats_per_stall = 3;
+/// A stream that has been quiet for longer must answer a ping before it is given a cell. Had it
+/// died unnoticed, nothing could prove afterwards that the cell never ran.
+inline constexpr auto trusted_quiet = 1s;
 /// When the grace ends, one fresh attempt gets this long: the one before may hang in the outage.
 inline constexpr auto last_attempt = 2s;
 /// An open exec keeps a paid sandbox awake, so idle links are let go.

@@ -2,7 +2,6 @@
 
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
-#include "protocol/text/captured_text.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -13,7 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t trace_format = 1;
 constexpr int append_flags = O_RDWR | O_CREAT | O_APPEND;
 
 fs::path generation(const fs::path& folder, std::size_t age) {
@@ -36,18 +34,6 @@ bool ends_in_mid_line(const Fd& file) {
   char last = '\n';
   return ::pread(file.get(), &last, 1, size_of(file) - 1) == 1 && last != '\n';
 }
-
-struct FactWriter {
-  JsonObject& line;
-  std::string_view key;
-
-  void operator()(bool value) const { line.flag(key, value); }
-  void operator()(std::int64_t value) const { line.raw(key, std::to_string(value)); }
-  void operator()(double value) const { line.number(key, value); }
-  void operator()(const std::string& value) const {
-    line.text(key, is_utf8(value) ? value : clean_text(value, {}, limits::message_bytes));
-  }
-};
 
 } // namespace
 
@@ -133,19 +119,9 @@ void Trace::open_current_file(std::size_t incoming) {
 }
 
 std::string Trace::line_of(const Entry& entry) const {
-  const auto& event = entry.event;
   JsonObject line;
   line.seconds("t", entry.when - started_).text("host", host_id_);
-  line.text("actor", event.actor).text("event", event.what);
-  if (!event.owner.empty()) {
-    line.text("owner", event.owner);
-  }
-  if (!event.cell.empty()) {
-    line.text("cell", event.cell);
-  }
-  for (const auto& [key, fact] : event.facts) {
-    std::visit(FactWriter{line, key}, fact);
-  }
+  add_event(line, entry.event);
   return line.finish();
 }
 

@@ -115,6 +115,10 @@ void KernelMachine::greet_followed_cell(Hello hello) {
 
 bool KernelMachine::read_gone(std::string_view document) {
   auto gone = parse_gone(document);
+  if (gone && job_ && job_->kind == Job::Kind::start) {
+    replace_stillborn(gone->death);
+    return true;
+  }
   if (!gone || !plan_.address) {
     return false;
   }
@@ -138,6 +142,17 @@ bool KernelMachine::read_gone(std::string_view document) {
   }
   end_job(std::move(*gone), verdict);
   return true;
+}
+
+// Once may be chance. Twice, the machine can't keep a kernel alive.
+void KernelMachine::replace_stillborn(const Death& death) {
+  using Outlook = TransportFailure::Outlook;
+  note("kernel_stillborn");
+  link_.rename_spawn(to_hex(services_.random()));
+  link_.reject(services_.now());
+  link_failed({ErrorCode::start_failed,
+               std::exchange(job_->lost_one, true) ? Outlook::lasting : Outlook::passing, false,
+               "The kernel died as it started: " + death.detail});
 }
 
 bool KernelMachine::read_refusal(Verb verb, std::string_view document) {

@@ -32,6 +32,8 @@ private:
     bool has_tools = false;
     bool greeted = false;
     bool interrupted = false;
+    /// A start has found its kernel dead.
+    bool lost_one = false;
     /// A greeting said that the cell had started.
     bool known_started = false;
     /// A greeting said that it had ended, so what comes now is only history.
@@ -65,6 +67,7 @@ private:
   bool read_refusal(Verb verb, std::string_view document);
   bool read_refused(CellNumber cell);
   bool read_event(Frame event);
+  void replace_stillborn(const Death& death);
   void greet_new_kernel(Hello hello);
   void greet_followed_cell(Hello hello);
 

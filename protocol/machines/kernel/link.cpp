@@ -32,6 +32,8 @@ void Link::work(Time now, const Needs& needs) {
   if (resting_since_) {
     // Nobody pinged while it rested, so that silence means nothing.
     resting_since_.reset();
+    doubted_ = ping_wanted_ =
+        greeted_ && wire_ == Wire::stream && now > last_heard_ + limits::trusted_quiet;
     last_heard_ = now;
   }
   reply_due_ = needs.reply_due;
@@ -113,7 +115,9 @@ void Link::plan_poll(const Needs& needs) {
 
 void Link::feed(Time now) {
   std::string bytes;
-  outbox_.take(bytes, std::string::npos);
+  if (!doubted_) {
+    outbox_.take(bytes, std::string::npos);
+  }
   if (std::exchange(ping_wanted_, false) || now >= ping_time()) {
     outbox_.append_ping(bytes);
     last_ping_ = now;
@@ -134,6 +138,7 @@ void Link::heard(const Frame& frame, Time now) {
     last_failed_ = false;
   } else if (frame.verb == Verb::pong) {
     outbox_.confirm(frame.index);
+    doubted_ = false;
     retry_pause_ = {};
   } else if (frame.verb == Verb::end && wire_ == Wire::files) {
     complete_ = true;
@@ -187,7 +192,7 @@ void Link::close() {
 
 void Link::forget_command() {
   command_.reset();
-  answered_ = greeted_ = complete_ = false;
+  answered_ = greeted_ = complete_ = doubted_ = false;
 }
 
 void Link::back_off(Time now) {

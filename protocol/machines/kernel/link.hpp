@@ -22,6 +22,8 @@ public:
   /// What later commands are for.
   void aim(Opening opening);
   void aim_at(KernelAddress kernel);
+  /// Makes later spawns start a new kernel, instead of finding the first one's.
+  void rename_spawn(std::string id) { opening_.birth.id = std::move(id); }
   Outbox& outbox() { return outbox_; }
   [[nodiscard]] const Outbox& outbox() const { return outbox_; }
 
@@ -69,6 +71,7 @@ private:
   bool answered_ = false;
   bool greeted_ = false;
   bool complete_ = false;
+  bool doubted_ = false;
   Time launched_at_;
   Time last_heard_;
   Time last_ping_;

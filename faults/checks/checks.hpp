@@ -1,0 +1,33 @@
+#pragma once
+
+#include "faults/play/history.hpp"
+
+namespace holdfast::faults {
+
+struct Violation {
+  /// One of the eight promises, or `expect`.
+  std::string_view promise;
+  std::string what;
+  /// The call that shows it, if one does.
+  std::optional<StepIndex> step;
+};
+
+/// Judges a history from any target against the eight promises, then against the steps' `expect`.
+std::vector<Violation> check(const History& history);
+
+std::span<const std::string_view> promise_names();
+
+/// "step 3 (cell of a)", counting from 1, or "the healed phase's cell of a".
+std::string describe_step(const History& history, StepIndex step);
+
+/// One key in which an answer differs from what was wanted. Both values are JSON.
+struct Mismatch {
+  std::string key;
+  std::string wanted;
+  std::string got;
+};
+
+/// `subset` is a step's `expect` or `observed`.
+std::vector<Mismatch> mismatches(const Call& call, const std::string& subset);
+
+} // namespace holdfast::faults

@@ -1,0 +1,54 @@
+#include "faults/checks/evidence.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace holdfast::faults {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string shown(const Json& value) {
+  constexpr std::size_t longest = 200;
+  const std::string text = value.dump(-1, ' ', true);
+  return text.size() > longest ? text.substr(0, longest) + "..." : text;
+}
+
+/// A wanted null stands for a key that must be absent.
+void compare(const Json& wanted, const Json& got, const std::string& prefix,
+             std::vector<Mismatch>& found) {
+  for (const auto& [key, value] : wanted.items()) {
+    const Json actual = got.value(key, Json());
+    if (key != "kernel" && value != actual) {
+      found.push_back({prefix + key, shown(value), actual.is_null() ? "nothing" : shown(actual)});
+    }
+  }
+}
+
+} // namespace
+
+std::vector<Mismatch> mismatches(const Call& call, const std::string& subset) {
+  if (call.answers.empty()) {
+    return {{"the answer", subset, "none"}};
+  }
+  const Json wanted = Json::parse(subset);
+  const Json got = Json::parse(call.result ? to_json(*call.result) : call.reply);
+  std::vector<Mismatch> found;
+  compare(wanted, got, "", found);
+  if (wanted.contains("kernel")) {
+    compare(wanted.at("kernel"), got.at("kernel"), "kernel.", found);
+  }
+  return found;
+}
+
+void check_expectations(Evidence& evidence) {
+  for (const auto& [index, call] : evidence.history().calls) {
+    const std::string& expect = evidence.history().steps[index].expect;
+    for (const auto& [key, wanted, got] :
+         expect.empty() ? std::vector<Mismatch>{} : mismatches(call, expect)) {
+      evidence.report(
+          index, std::string(key).append(": wanted ").append(wanted).append(", got ").append(got));
+    }
+  }
+}
+
+} // namespace holdfast::faults

@@ -1,0 +1,122 @@
+#include "faults/checks/probes.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace holdfast::faults {
+namespace {
+
+/// An event, with one of its facts if `key` is set.
+struct Probe {
+  std::string_view name;
+  std::string_view event;
+  std::string_view key;
+  Fact value;
+};
+
+const std::vector<Probe>& probes() {
+  using namespace std::string_literals;
+  static const std::vector<Probe> table{
+      {"reattached in mid-cell", "link_restored", "mid_cell", true},
+      {"silent link noticed", "link_stalled"},
+      {"connection attempt unanswered", "command_unanswered"},
+      {"damaged frame noticed", "frame_damaged"},
+      {"missing events noticed", "frame_rejected"},
+      {"link displaced by a newer one", "link_displaced"},
+      {"link given up", "link_given_up"},
+      {"call ran out of time on a working link", "call_overdue"},
+      {"duplicate request ignored", "repeated_cell_ignored"},
+      {"duplicate tool reply ignored", "repeated_reply_ignored"},
+      {"duplicate spawn found its kernel", "spawn_repeated"},
+      {"late request refused", "late_cell_refused"},
+      {"unstarted cell fenced off", "cell_fenced"},
+      {"kernel died as it started", "kernel_stillborn"},
+      {"unclaimed kernel ended", "kernel_ended", "cells", std::int64_t{0}},
+      {"cell moved to a new kernel", "cell_moved_to_new_kernel"},
+      {"result read from a dead kernel's files", "log_read_from_disk"},
+      {"fell back to one process per call", "fell_back"},
+      {"waited for an orphan", "orphan_awaited"},
+      {"orphan's output collected", "orphan_collected"},
+      {"host left a running cell", "cell_orphaned"},
+      {"waited for another host", "lock_contended"},
+      {"closed under another host", "closed_under_another_host"},
+      {"close could not finish", "session_closed", "cleanly", false},
+      {"call cancelled in its turn", "cell_cancelled"},
+      {"answered `running`", "cell_reported_running"},
+      {"tool call refused", "tool_refused"},
+      {"result: ran unknown", "cell_settled", "ran", "unknown"s},
+      {"result: ran no", "cell_settled", "ran", "no"s},
+      {"result: state_reset", "cell_settled", "state_reset", true},
+      {"result: busy", "cell_settled", "error_code", "busy"s},
+      {"result: interrupted", "cell_settled", "error_code", "interrupted"s},
+      {"result: kernel_died", "cell_settled", "error_code", "kernel_died"s},
+      {"result: start_failed", "cell_settled", "error_code", "start_failed"s},
+      {"loss: oom", "cell_settled", "cause", "oom"s},
+      {"loss: signal", "cell_settled", "cause", "signal"s},
+      {"loss: exit", "cell_settled", "cause", "exit"s},
+      {"loss: idle", "cell_settled", "cause", "idle"s},
+      {"loss: evicted", "cell_settled", "cause", "evicted"s},
+      {"loss: timeout", "cell_settled", "cause", "timeout"s},
+      {"loss: interrupt", "cell_settled", "cause", "interrupt"s},
+      {"loss: restart", "cell_settled", "cause", "restart"s},
+      {"loss: unreachable", "cell_settled", "cause", "unreachable"s},
+      {"loss: unknown", "cell_settled", "cause", "unknown"s},
+  };
+  return table;
+}
+
+const std::unordered_map<std::string_view, std::vector<std::size_t>>& probes_by_event() {
+  static const auto index = [] {
+    std::unordered_map<std::string_view, std::vector<std::size_t>> by_event;
+    for (std::size_t number = 0; number < probes().size(); ++number) {
+      by_event[probes()[number].event].push_back(number);
+    }
+    return by_event;
+  }();
+  return index;
+}
+
+bool reaches(const Event& event, const Probe& probe) {
+  return probe.key.empty() || std::ranges::any_of(event.facts, [&](const auto& fact) {
+           return fact.first == probe.key && fact.second == probe.value;
+         });
+}
+
+} // namespace
+
+Probes::Probes() : counts_(probes().size()) {}
+
+void Probes::add(const History& history) {
+  for (const Happening& happening : history.events) {
+    const auto candidates = probes_by_event().find(happening.event.what);
+    if (candidates != probes_by_event().end()) {
+      for (const std::size_t number : candidates->second) {
+        counts_[number] += reaches(happening.event, probes()[number]) ? 1 : 0;
+      }
+    }
+  }
+}
+
+void Probes::add(const Probes& other) {
+  std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus{});
+}
+
+std::vector<std::pair<std::string_view, std::uint64_t>> Probes::counts() const {
+  std::vector<std::pair<std::string_view, std::uint64_t>> named;
+  for (std::size_t number = 0; number < counts_.size(); ++number) {
+    named.emplace_back(probes()[number].name, counts_[number]);
+  }
+  return named;
+}
+
+std::vector<std::string_view> Probes::unreached() const {
+  std::vector<std::string_view> names;
+  for (const auto& [name, count] : counts()) {
+    if (count == 0) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+} // namespace holdfast::faults

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "faults/play/history.hpp"
+
+#include <functional>
+
+namespace holdfast::faults {
+
+/// Hears what hosts and machines do. Its methods may call the arena back.
+class Audience {
+public:
+  virtual ~Audience() = default;
+
+  virtual void on_event(HostLife host, Event event) = 0;
+  /// Something on the far side. `step` is the cell's, if it concerns one.
+  virtual void on_machine_event(std::string_view what, const Target& target,
+                                std::optional<StepIndex> step, Facts facts) = 0;
+  virtual void on_result(StepIndex step, const Result& result) = 0;
+  /// The answer to an interrupt or a close, as JSON.
+  virtual void on_reply(StepIndex step, std::string reply, bool had_problems) = 0;
+  virtual void on_stdout(StepIndex step, std::string_view text) = 0;
+  virtual void on_tool_call(StepIndex step, const ToolCall& call,
+                            std::function<void(ToolReply)> answer) = 0;
+  virtual void on_breakdown(std::string what) = 0;
+};
+
+/// Where a scenario is played: the simulator, or real hosts and machines. One plays one scenario.
+class Arena {
+public:
+  virtual ~Arena() = default;
+
+  /// Both outlive the run, and `history.steps` grows during it.
+  virtual void open(const History& history, Audience& audience) = 0;
+
+  [[nodiscard]] virtual Duration now() const = 0;
+  /// With no delay, `job` runs before anything else happens, though not within this call.
+  virtual void after(Duration delay, std::function<void()> job) = 0;
+  /// Lets things happen until `done`. False if that has not come by `limit`, or never can.
+  virtual bool run_until(const std::function<bool()>& done, Duration limit) = 0;
+
+  /// Makes the step's call. A host starts with its first one.
+  virtual void call(HostLife host, StepIndex step) = 0;
+  /// Produces a fault of the link, a machine, a kernel or a host, or `cancel` for `step`'s call.
+  /// It ends by itself. Returns the reason if it can't be produced here.
+  virtual std::optional<std::string> strike(const Fault& fault, const Target& target, HostLife host,
+                                            StepIndex step) = 0;
+  /// Whether `strike` may be called from inside one of that host's events, for a crash at that
+  /// point.
+  [[nodiscard]] virtual bool crashes_in_mid_step() const { return false; }
+  /// Ends every fault.
+  virtual void heal() = 0;
+
+  /// Who waits for what.
+  [[nodiscard]] virtual std::vector<std::string> describe_waits() const = 0;
+  /// Shuts the hosts down, lets the machines come to rest, and says what happened on them.
+  virtual Truth finish() = 0;
+};
+
+/// Plays the steps, then the healed phase: faults end, each owner runs one more cell, all are
+/// closed.
+History play(const Scenario& scenario, Arena& arena);
+
+} // namespace holdfast::faults

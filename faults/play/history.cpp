@@ -1,0 +1,88 @@
+#include "faults/play/history.hpp"
+
+#include "protocol/model/json_text.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace holdfast::faults {
+namespace {
+
+class Hasher {
+public:
+  void operator()(std::uint64_t number) { hash_ = std::rotl((hash_ ^ number) * prime, 29); }
+  void operator()(std::int64_t number) { (*this)(static_cast<std::uint64_t>(number)); }
+  void operator()(bool flag) { (*this)(std::uint64_t{flag ? 1U : 0U}); }
+  void operator()(double number) { (*this)(std::bit_cast<std::uint64_t>(number)); }
+  void operator()(std::string_view text) {
+    std::uint64_t word = text.size();
+    for (const char letter : text) {
+      word = word * 131 + static_cast<unsigned char>(letter);
+    }
+    (*this)(word);
+  }
+
+  [[nodiscard]] std::uint64_t value() const { return hash_; }
+
+private:
+  static constexpr std::uint64_t prime = 0x9e3779b97f4a7c55;
+  std::uint64_t hash_ = 1;
+};
+
+std::string_view line_around(std::string_view text, std::size_t at) {
+  const std::size_t begin = text.substr(0, at).rfind('\n') + 1;
+  const std::string_view line = text.substr(begin, text.find('\n', begin) - begin);
+  return line.empty() ? "(the end)" : line;
+}
+
+} // namespace
+
+std::uint64_t hash_of(const History& history) {
+  Hasher add;
+  for (const auto& [when, host, event] : history.events) {
+    add(std::int64_t{when.time.count()});
+    add(host.value);
+    add(event.what);
+    add(event.owner);
+    add(event.cell);
+    for (const auto& fact : event.facts) {
+      std::visit(add, fact.second);
+    }
+  }
+  return add.value();
+}
+
+std::string trace_line(const Happening& happening) {
+  JsonObject line;
+  line.seconds("t", happening.when.time);
+  if (happening.host != HostLife{}) {
+    line.text("host", std::to_string(happening.host.value));
+  }
+  add_event(line, happening.event);
+  return line.finish();
+}
+
+std::string trace_text(const History& history) {
+  std::string text = trace_line({.event = {.actor = "host",
+                                           .what = "trace",
+                                           .facts = {{"format", trace_format},
+                                                     {"version", std::string(HOLDFAST_VERSION)},
+                                                     {"scenario", history.name},
+                                                     {"seed", std::to_string(history.seed)}}}});
+  for (const Happening& happening : history.events) {
+    text.append("\n").append(trace_line(happening));
+  }
+  return text + '\n';
+}
+
+std::optional<std::string> first_difference(std::string_view trace, std::string_view other) {
+  if (trace == other) {
+    return std::nullopt;
+  }
+  const auto at = static_cast<std::size_t>(std::ranges::mismatch(trace, other).in1 - trace.begin());
+  return "the histories first differ at event " +
+         std::to_string(std::ranges::count(trace.substr(0, at), '\n')) + ":\n  " +
+         std::string(line_around(trace, at)) + "\n  " + std::string(line_around(other, at));
+}
+
+} // namespace holdfast::faults

@@ -1,0 +1,277 @@
+#include "faults/scenario/json_place.hpp"
+#include "faults/scenario/scenario_file.hpp"
+#include "protocol/settings/setting_table.hpp"
+#include "protocol/settings/wording.hpp"
+
+#include <cstring>
+#include <fstream>
+
+namespace holdfast::faults {
+namespace {
+
+template <class Value, class Read>
+void read_if(const JsonPlace& object, std::string_view key, Value& value, Read read) {
+  if (const auto member = object.find(key)) {
+    value = std::invoke(read, member->field());
+  }
+}
+
+/// Adds the place to a complaint that has none.
+template <class Read> auto at_place(const JsonPlace& place, Read read) {
+  try {
+    return read();
+  } catch (const UsageError& error) {
+    place.fail(error.what());
+  }
+}
+
+Place read_place(const JsonPlace& object) {
+  const std::string session = object.at("session").field().text();
+  std::optional<std::string> child;
+  read_if(object, "child", child, &InputField::text);
+  Place place{at_place(object, [&] { return resolve_owner(session, child); })};
+  if (const auto backend = object.find("backend")) {
+    const std::string uri = backend->field().text();
+    place.backend = at_place(*backend, [&] { return parse_backend(uri); });
+  }
+  return place;
+}
+
+std::string read_variable(const JsonPlace& place) {
+  std::string name = place.field().word();
+  const auto letter = [](char one) {
+    return std::isalnum(static_cast<unsigned char>(one)) != 0 || one == '_';
+  };
+  if (!std::ranges::all_of(name, letter) ||
+      std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
+    place.field().refuse("a variable's name of letters, digits and underscores");
+  }
+  return name;
+}
+
+void read_count(const JsonPlace& object, std::string_view key, std::size_t most, Action& action) {
+  if (const auto count = object.find(key)) {
+    action.count = count->count(1, most);
+  }
+}
+
+Action read_action(const JsonPlace& object) {
+  using enum Action::Kind;
+  const std::size_t index = object.one_key_of(action_names(), "action");
+  const std::string_view name = action_names()[index];
+  const JsonPlace main = object.at(name);
+  Action action{static_cast<Action::Kind>(index)};
+  constexpr std::array<std::string_view, 8> companions{"to", "", "times", "stubborn", "at_once"};
+  companions.at(index).empty() ? object.allow_keys({name})
+                               : object.allow_keys({name, companions.at(index)});
+  if (action.kind == set || action.kind == get) {
+    action.text = read_variable(main);
+  } else if (action.kind == print || action.kind == raise) {
+    action.text = main.field().text();
+    read_count(object, "times", scenario_limits::action_bytes / (action.text.size() + 1), action);
+  } else if (action.kind == sleep) {
+    action.duration = main.field().seconds();
+    read_if(object, "stubborn", action.stubborn, &InputField::flag);
+  } else if (action.kind == tool) {
+    action.text = tool_names()[main.one_of(tool_names(), "tool")];
+    read_count(object, "at_once", scenario_limits::calls_at_once, action);
+  } else {
+    action.count = main.count(0, action.kind == exit ? 255 : scenario_limits::action_bytes);
+  }
+  if (action.kind == set) {
+    const JsonPlace value = object.at("to");
+    if (!value.value().is_primitive()) {
+      value.field().refuse("a string, a number, true, false or null");
+    }
+    action.value = value.value().dump();
+  }
+  return action;
+}
+
+Tool read_tool(const JsonPlace& place) {
+  if (place.value().is_object()) {
+    place.allow_keys({"name", "description", "parameters"});
+  }
+  const JsonPlace name = place.value().is_object() ? place.at("name") : place;
+  return harness_tool(std::string(tool_names()[name.one_of(tool_names(), "tool")]));
+}
+
+void read_cell(const JsonPlace& cell, Step& step) {
+  cell.allow_keys({"session", "child", "backend", "do", "reset", "timeout", "on_timeout",
+                   "on_unreachable", "python", "cwd", "tools", "max_tool_calls", "stream", "wait"});
+  step.place = read_place(cell);
+  for (const JsonPlace& action : cell.at("do").items(scenario_limits::list_items)) {
+    step.actions.push_back(read_action(action));
+  }
+  CellRequest& request = step.request;
+  read_if(cell, "reset", request.reset, &InputField::flag);
+  read_if(cell, "timeout", request.timeout,
+          [](const InputField& field) { return field.positive_seconds(); });
+  read_if(cell, "on_timeout", request.on_timeout, read_on_timeout);
+  read_if(cell, "on_unreachable", request.on_unreachable, read_on_unreachable);
+  read_if(cell, "python", request.python, &InputField::word);
+  read_if(cell, "cwd", request.cwd, &InputField::word);
+  read_if(cell, "max_tool_calls", request.max_tool_calls,
+          [](const InputField& field) { return field.count(0); });
+  read_if(cell, "stream", step.stream, &InputField::flag);
+  read_if(cell, "wait", request.wait, &InputField::seconds);
+  if (const auto tools = cell.find("tools")) {
+    for (const JsonPlace& tool : tools->items(tool_names().size())) {
+      request.tools.push_back(read_tool(tool));
+    }
+  } else {
+    request.tools = tools_called_by(step.actions);
+  }
+}
+
+Fault read_fault(const JsonPlace& object) {
+  Fault fault{static_cast<Fault::Kind>(object.at("fault").one_of(fault_names(), "fault"))};
+  read_if(object, "for", fault.lasts, &InputField::seconds);
+  read_if(object, "wipe", fault.wipe, &InputField::flag);
+  read_if(object, "inferred", fault.inferred, &InputField::flag);
+  if (object.find("session") || object.find("child") || object.find("backend")) {
+    fault.place = read_place(object);
+  }
+  return fault;
+}
+
+Fault read_during(const JsonPlace& object) {
+  object.allow_keys(
+      {"at", "after", "fault", "for", "wipe", "inferred", "session", "child", "backend"});
+  Fault fault = read_fault(object);
+  read_if(object, "after", fault.after, &InputField::seconds);
+  if (const JsonPlace at = object.at("at"); at.value().is_number()) {
+    fault.after += at.field().seconds();
+  } else {
+    fault.at = moment_names()[at.one_of(moment_names(), "protocol step")];
+  }
+  return fault;
+}
+
+std::string read_subset(const JsonPlace& subset, Step::Kind kind) {
+  if (kind == Step::Kind::close || kind == Step::Kind::interrupt) {
+    subset.allow_keys({kind == Step::Kind::close ? "closed" : "interrupted"});
+    return subset.value().dump();
+  }
+  subset.allow_keys({"status", "ran", "cell_id", "output", "value", "error", "error_code",
+                     "displays", "background_output", "tool_calls_made", "duration_seconds",
+                     "kernel", "stdout_truncated", "stdout_bytes_total", "stdout_bytes_captured",
+                     "stdout_bytes_omitted", "stdout_spill_path"});
+  if (const auto kernel = subset.find("kernel")) {
+    kernel->allow_keys({"mode", "remote", "reused", "execution_count", "state_reset", "state_lost",
+                        "ended", "cause", "note"});
+  }
+  return subset.value().dump();
+}
+
+void read_call(const JsonPlace& object, std::string_view name, Step& step) {
+  object.allow_keys({name, "host", "during", "background", "expect", "observed"});
+  const JsonPlace call = object.at(name);
+  if (step.kind == Step::Kind::cell) {
+    read_cell(call, step);
+  } else if (call.value().is_string()) {
+    step.place.owner = at_place(call, [&] { return resolve_owner(call.value(), std::nullopt); });
+  } else {
+    step.kind == Step::Kind::result ? call.allow_keys({"session", "child", "backend", "wait"})
+                                    : call.allow_keys({"session", "child", "backend"});
+    step.place = read_place(call);
+    read_if(call, "wait", step.request.wait, &InputField::seconds);
+  }
+  if (const auto during = object.find("during")) {
+    for (const JsonPlace& fault : during->items(scenario_limits::list_items)) {
+      step.during.push_back(read_during(fault));
+    }
+  }
+  read_if(object, "background", step.background, &InputField::flag);
+  if (const auto expect = object.find("expect")) {
+    step.expect = read_subset(*expect, step.kind);
+  }
+  if (const auto observed = object.find("observed")) {
+    step.observed = read_subset(*observed, step.kind);
+  }
+}
+
+Step read_step(const JsonPlace& object) {
+  const std::size_t index = object.one_key_of(step_names(), "step");
+  const std::string_view name = step_names()[index];
+  Step step{static_cast<Step::Kind>(index)};
+  if (step.is_call()) {
+    read_call(object, name, step);
+  } else if (step.kind == Step::Kind::fault) {
+    object.allow_keys({name, "host", "for", "wipe", "inferred", "session", "child", "backend"});
+    step.fault = read_fault(object);
+  } else if (step.kind == Step::Kind::wait) {
+    object.allow_keys({name});
+    step.pause = object.at(name).field().seconds();
+  } else {
+    object.allow_keys({name});
+    if (!object.at(name).field().flag()) {
+      object.at(name).field().refuse("true");
+    }
+  }
+  if (const auto host = object.find("host")) {
+    step.host = host->count(1, scenario_limits::hosts);
+  }
+  return step;
+}
+
+// The others name programs and paths, which belong to the target that plays the file.
+Settings read_settings(const JsonPlace& object) {
+  object.allow_keys({"backend", "wire", "timeout", "on_timeout", "idle_timeout", "connect_timeout",
+                     "reconnect_grace", "on_unreachable", "max_kernels", "max_tool_calls",
+                     "max_output_bytes", "tools_module"});
+  AllSettings settings{default_settings()};
+  for (const auto& member : object.value().items()) {
+    setting_named(member.key()).apply(settings, object.at(member.key()).field());
+  }
+  return static_cast<const Settings&>(settings);
+}
+
+} // namespace
+
+Scenario parse_scenario(std::string_view text) {
+  const Json json = parse_user_json(text);
+  const JsonPlace root(json, "");
+  // Before the keys: a newer format may have others.
+  if (const auto format = root.find("format");
+      format && format->field().count(1) > scenario_format) {
+    format->fail("this version of Holdfast reads format " + std::to_string(scenario_format));
+  }
+  root.allow_keys({"format", "name", "seed", "settings", "steps"});
+  std::ignore = root.at("format");
+  Scenario scenario;
+  read_if(root, "name", scenario.name, &InputField::text);
+  if (const auto seed = root.find("seed")) {
+    if (!seed->value().is_number_unsigned()) {
+      seed->field().refuse("a whole number from 0 to 2^64 - 1");
+    }
+    scenario.seed = seed->value();
+  }
+  if (const auto settings = root.find("settings")) {
+    scenario.settings = read_settings(*settings);
+  }
+  for (const JsonPlace& step : root.at("steps").items(scenario_limits::steps)) {
+    scenario.steps.push_back(read_step(step));
+  }
+  return scenario;
+}
+
+Scenario read_scenario(const std::filesystem::path& file) {
+  try {
+    std::ifstream input(file, std::ios::binary);
+    std::string text;
+    std::array<char, 1U << 16U> block{};
+    while (input && text.size() <= scenario_limits::file_bytes) {
+      input.read(block.data(), block.size());
+      text.append(block.data(), static_cast<std::size_t>(input.gcount()));
+    }
+    if (!input.is_open() || input.bad()) {
+      throw UsageError(std::string("can't be read: ") + std::strerror(errno));
+    }
+    return parse_scenario(text);
+  } catch (const UsageError& error) {
+    throw UsageError(printable(file.string()) + ": " + error.what());
+  }
+}
+
+} // namespace holdfast::faults

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+/// The subcommands of `holdfast-sim`. Each returns an exit code, and may throw `UsageError`.
+namespace holdfast::sim {
+
+namespace exit_code {
+inline constexpr int held = 0;
+inline constexpr int broken = 1;
+inline constexpr int usage = 2;
+inline constexpr int unavailable = 3;
+} // namespace exit_code
+
+/// The flags of all subcommands, as parsed.
+struct Options {
+  std::vector<std::string> files;
+  std::optional<std::uint64_t> seeds;
+  std::optional<double> seconds;
+  std::optional<std::uint64_t> seed;
+  std::size_t jobs = 1;
+  std::string target = "sim";
+  /// Where failing scenarios are written.
+  std::string out = "failures";
+  std::optional<std::string> trace;
+  bool singles_only = false;
+  bool json = false;
+};
+
+int run_command(const Options& options);
+int sweep_command(const Options& options);
+int replay_command(const Options& options);
+
+} // namespace holdfast::sim

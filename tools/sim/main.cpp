@@ -1,0 +1,121 @@
+#include "protocol/model/owner.hpp"
+#include "protocol/settings/wording.hpp"
+#include "tools/sim/commands.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <charconv>
+#include <iostream>
+#include <thread>
+
+namespace holdfast::sim {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  holdfast-sim run --seeds 100000
+  holdfast-sim sweep
+  holdfast-sim replay scenarios/*.json
+
+Exit codes: 0 all held, 1 a promise or an expectation broke, 2 usage or a bad file,
+3 the target can't run here or can't produce a fault.)";
+
+/// CLI11 by itself would wrap a negative number round, and read a leading zero as octal.
+CLI::Validator whole_number(std::uint64_t least, std::uint64_t most = UINT64_MAX) {
+  const auto check = [=](std::string& text) -> std::string {
+    std::uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc{} || end != text.data() + text.size() || number < least ||
+        number > most) {
+      return "must be a whole number from " + std::to_string(least) + " to " +
+             std::to_string(most) + ", not " + in_quotes(text);
+    }
+    text = std::to_string(number);
+    return {};
+  };
+  return {check, ""};
+}
+
+CLI::Validator positive_seconds() {
+  const auto check = [](const std::string& text) -> std::string {
+    const double seconds = std::strtod(text.c_str(), nullptr);
+    return seconds > 0 && seconds < 1e9
+               ? ""
+               : "must be a positive number of seconds, not " + in_quotes(text);
+  };
+  return {check, ""};
+}
+
+void add_campaign_flags(CLI::App& command, Options& options) {
+  command.add_option("--jobs", options.jobs, "Threads (default: one per core)")
+      ->type_name("N")
+      ->transform(whole_number(1, 1024));
+  command.add_option("--out", options.out, "Where failing scenarios go (default: failures)")
+      ->type_name("DIR");
+  command.add_flag("--json", options.json, "Print one JSON object");
+}
+
+void add_run(CLI::App& app, Options& options) {
+  CLI::App& run = *app.add_subcommand("run", "Check the promises on drawn scenarios");
+  auto* seeds = run.add_option("--seeds", options.seeds, "How many (default: 10000)")
+                    ->type_name("N")
+                    ->transform(whole_number(1));
+  run.add_option("--for", options.seconds, "As many as fit in this time")
+      ->type_name("SECONDS")
+      ->check(positive_seconds())
+      ->excludes(seeds);
+  run.add_option("--seed", options.seed, "The first seed (default: 1)")
+      ->type_name("FIRST")
+      ->transform(whole_number(0));
+  run.add_option("--on", options.target, "The target")
+      ->type_name("TARGET")
+      ->check(CLI::IsMember({"sim"}));
+  add_campaign_flags(run, options);
+}
+
+void add_sweep(CLI::App& app, Options& options) {
+  CLI::App& sweep = *app.add_subcommand("sweep", "Inject every fault at every protocol step");
+  sweep.add_flag("--singles", options.singles_only, "Leave out the pairs");
+  add_campaign_flags(sweep, options);
+}
+
+void add_replay(CLI::App& app, Options& options) {
+  CLI::App& replay = *app.add_subcommand("replay", "Play scenario files");
+  replay.add_option("FILE", options.files, "Scenario files")->required();
+  replay.add_option("--seed", options.seed, "In place of the file's")
+      ->type_name("N")
+      ->transform(whole_number(0));
+  replay.add_option("--trace", options.trace, "Write the history as JSON Lines")->type_name("FILE");
+}
+
+int run_program(int argc, char** argv) {
+  Options options{.jobs = std::max(1U, std::thread::hardware_concurrency())};
+  CLI::App app("Holds Holdfast to its promises, under injected faults.", "holdfast-sim");
+  app.footer(examples)->require_subcommand(1);
+  app.set_version_flag("--version", "holdfast-sim " HOLDFAST_VERSION);
+  add_run(app, options);
+  add_sweep(app, options);
+  add_replay(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_code::held : exit_code::usage;
+  }
+  if (app.got_subcommand("run")) {
+    return run_command(options);
+  }
+  return app.got_subcommand("sweep") ? sweep_command(options) : replay_command(options);
+}
+
+} // namespace
+} // namespace holdfast::sim
+
+int main(int argc, char** argv) {
+  try {
+    return holdfast::sim::run_program(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "holdfast-sim: " << error.what() << '\n';
+    return holdfast::sim::exit_code::usage;
+  }
+}
