@@ -6,11 +6,12 @@ pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
 holdfast_sources(sources holdfast)
 add_executable(holdfast ${sources})
 target_link_libraries(holdfast PRIVATE holdfast_actors CLI11::CLI11 PkgConfig::TOML)
-# These run once, for well under a millisecond; optimising their libraries triples the build time.
+# These run once, so they are built quickly. Not at -O0: the linker would then pick their
+# unoptimised copies of shared templates for the whole program.
 set_source_files_properties(holdfast/cli/command_line.cpp holdfast/config/config_file.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+                            PROPERTIES COMPILE_OPTIONS -O1)
 
 holdfast_sources(sources sim)
 add_executable(holdfast-sim ${sources})
 target_link_libraries(holdfast-sim PRIVATE holdfast_faults CLI11::CLI11)
-set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O1)

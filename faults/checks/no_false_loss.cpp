@@ -14,11 +14,15 @@ public:
       : evidence_(evidence), call_(call), cells_(cells), subject_(evidence.subject_of(call)),
         kernel_(call.result->kernel), said_at_(call.answers[0]) {}
 
-  /// The namespace of the last cell that ran before the loss, as the result describes it.
+  /// The last cell that ran before the loss. Those whose results nobody took don't count: the news
+  /// may have been waiting since before them.
   [[nodiscard]] const Truth::Run* last_run() const {
     const Truth::Run* last = nullptr;
     for (const CellStory& cell : cells_) {
-      last = cell.run() != nullptr && !came_after(cell) ? cell.run() : last;
+      const bool heard_of = std::ranges::any_of(cell.reports, [&](const Call* report) {
+        return report->answers[0] <= said_at_ && report->result->ran == Ran::yes;
+      });
+      last = cell.run() != nullptr && heard_of && !came_after(cell) ? cell.run() : last;
     }
     return last;
   }

@@ -27,6 +27,7 @@ Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std
   const Duration delay = link.connect_time_ / 2 + universe_.dice.up_to(link.connect_time_ / 2);
   up_.parcels.push_back({universe_.now() + delay, std::move(command.input), wire_ == Wire::files});
   up_.ended = wire_ == Wire::files;
+  down_.ended = !host_listens_;
   universe_.scheduler.after(delay, [this] { pump(); });
   if (const auto refusal = link.refusal()) {
     up_.parcels.clear();

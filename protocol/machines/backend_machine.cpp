@@ -49,7 +49,7 @@ void BackendMachine::start_queued() {
     Launch launch = std::move(queue_.front());
     queue_.pop_front();
     running_.emplace(launch.command, Running{launch.python, std::move(launch.tell_kernel)});
-    attempts_.emplace(launch.command, Attempt{services_.now(), launch.patience});
+    attempts_.emplace(launch.command, Attempt{services_.now(), launch.patience, answering_});
     port_.start(std::move(launch));
   }
 }
@@ -60,8 +60,10 @@ void BackendMachine::on(Tick /*tick*/) {
     const auto [command, attempt] = *next++;
     if (now >= attempt.started + attempt.patience) {
       services_.record({"backend", "command_unanswered", {}, {}, {{"backend", label_}}});
-      finish(command, {.message = "The backend did not answer in " + describe(attempt.patience)},
-             true);
+      finish({command,
+              {.message = "The backend did not answer in " + describe(attempt.patience)},
+              true,
+              attempt.after_answers});
     }
   }
 }
@@ -92,7 +94,7 @@ void BackendMachine::on(const CommandPrinted& news) {
   pass_on(news.command, std::move(frames));
   if (command->second.reader.damaged()) {
     services_.record({"backend", "frame_damaged", {}, {}, {{"backend", label_}}});
-    finish(news.command, {.message = "The backend's output arrived damaged"}, false);
+    finish({news.command, {.message = "The backend's output arrived damaged"}});
   }
 }
 
@@ -106,24 +108,28 @@ void BackendMachine::on(const CommandExited& news) {
   reader.finish(frames);
   pass_on(news.command, std::move(frames));
   const bool spoke = !attempts_.contains(news.command) || reader.damaged();
-  finish(news.command, classify_failure(address_, python, news.exit, reader.noise(), spoke), false);
+  finish({news.command, classify_failure(address_, python, news.exit, reader.noise(), spoke)});
 }
 
 void BackendMachine::pass_on(CommandId command, std::vector<Frame> frames) {
   if (!frames.empty()) {
+    answering_ = true;
     attempts_.erase(command);
     running_.at(command).tell_kernel(FramesArrived{command, std::move(frames)});
   }
 }
 
-void BackendMachine::finish(CommandId command, TransportFailure failure, bool silent) {
-  running_.at(command).tell_kernel(CommandEnded{command, std::move(failure), silent});
+void BackendMachine::finish(CommandEnded end) {
+  const CommandId command = end.command;
+  const bool silent = end.silent;
+  running_.at(command).tell_kernel(std::move(end));
   forget(command, silent);
 }
 
 void BackendMachine::forget(CommandId command, bool distrust) {
   attempts_.erase(command);
   if (running_.erase(command) > 0) {
+    answering_ = answering_ && !distrust;
     port_.end(command, distrust);
   }
 }

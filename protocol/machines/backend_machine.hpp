@@ -78,6 +78,7 @@ private:
   struct Attempt {
     Time started;
     Duration patience{};
+    bool after_answers = false;
   };
 
   void on(Tick tick);
@@ -89,7 +90,7 @@ private:
   void on(Leave /*unused*/) { stopped_ = true; }
 
   void pass_on(CommandId command, std::vector<Frame> frames);
-  void finish(CommandId command, TransportFailure failure, bool silent);
+  void finish(CommandEnded end);
   void forget(CommandId command, bool distrust);
   void start_queued();
   [[nodiscard]] std::size_t connecting() const;
@@ -102,6 +103,8 @@ private:
   std::map<CommandId, Running> running_;
   /// Running commands that have not sent a frame yet.
   std::map<CommandId, Attempt> attempts_;
+  /// A command has been answered, and no connection has been distrusted since.
+  bool answering_ = false;
   bool stopped_ = false;
 };
 

@@ -185,6 +185,7 @@ struct StartKernel {
   Birth birth;
   std::vector<KernelAddress> dispose;
   Time connect_by;
+  Time deadline;
 };
 
 struct RunCell {
@@ -209,6 +210,8 @@ struct WatchCell {
   CellNumber number;
   std::string cell_id;
   Time connect_by;
+  /// An orphan that is found running gets until its own.
+  Time deadline;
 };
 
 struct DisposeKernels {
@@ -234,6 +237,8 @@ struct CommandEnded {
   TransportFailure failure;
   /// It was given up because nothing came within its patience.
   bool silent = false;
+  /// And it followed commands that were answered, so its connection may only have gone stale.
+  bool stale = false;
 };
 
 // From a poller to its kernel.

@@ -29,6 +29,9 @@ void KernelMachine::on(FramesArrived arrival) {
 
 void KernelMachine::on(const CommandEnded& end) {
   if (link_.carries(end.command) && link_.ended(end, services_.now()) && job_) {
+    if (end.stale) {
+      job_->outage.allow_fresh_attempt(services_.now());
+    }
     link_failed(end.failure);
   }
 }

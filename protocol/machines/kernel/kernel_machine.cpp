@@ -53,6 +53,7 @@ void KernelMachine::advance() {
 void KernelMachine::pursue(Job& job, Time now) {
   if (auto failure = link_.check_silence(now)) {
     note("link_stalled");
+    job.outage.allow_fresh_attempt(now);
     link_failed(std::move(*failure));
   }
   if (leave_by_ && job.kind == Job::Kind::run && (link_.outbox().empty() || job.outage.failure())) {
@@ -69,7 +70,7 @@ void KernelMachine::pursue(Job& job, Time now) {
   }
   const bool sent_before = sent();
   link_.work(now, {job.follows_cell() ? std::optional(job.position) : std::nullopt,
-                   relay_.reply_due(), job.prompt});
+                   relay_.reply_due(), job.prompt, engaged()});
   if (sent() && !sent_before) {
     note("cell_sent");
   }

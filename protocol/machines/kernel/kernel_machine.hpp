@@ -55,7 +55,7 @@ private:
   void on(ToolDispatched /*unused*/) { relay_.count_dispatch(); }
   void on(const ToolAnswered& answer);
   void on(PollerEnded /*unused*/) { relay_.poller_ended(); }
-  Job& begin(Job::Kind kind, Time connect_by, Time deadline, Duration lasting_wait);
+  Job& begin(Job::Kind kind, Time connect_by, Time call_deadline, Duration lasting_wait);
 
   // kernel_frames.cpp: what the far side says.
   void on(FramesArrived arrival);

@@ -3,14 +3,15 @@
 
 namespace holdfast {
 
-KernelMachine::Job& KernelMachine::begin(Job::Kind kind, Time connect_by, Time deadline,
+KernelMachine::Job& KernelMachine::begin(Job::Kind kind, Time connect_by, Time call_deadline,
                                          Duration lasting_wait) {
-  return job_.emplace(
-      Job{kind, Outage({connect_by, deadline, plan_.reconnect_grace, lasting_wait})});
+  const Time deadline = kind == Job::Kind::run ? call_deadline : connect_by;
+  return job_.emplace(Job{
+      kind, Outage({connect_by, deadline, call_deadline, plan_.reconnect_grace, lasting_wait})});
 }
 
 void KernelMachine::on(StartKernel order) {
-  begin(Job::Kind::start, order.connect_by, order.connect_by, {});
+  begin(Job::Kind::start, order.connect_by, order.deadline, {});
   link_.aim({.mode = Opening::Mode::spawn,
              .dispose = std::move(order.dispose),
              .birth = std::move(order.birth)});
@@ -28,7 +29,7 @@ void KernelMachine::on(RunCell order) {
 }
 
 void KernelMachine::on(WatchCell order) {
-  Job& job = begin(Job::Kind::watch, order.connect_by, order.connect_by, plan_.reconnect_grace);
+  Job& job = begin(Job::Kind::watch, order.connect_by, order.deadline, plan_.reconnect_grace);
   job.cell_id = std::move(order.cell_id);
   job.position = {order.number};
   job.prompt = true;
@@ -39,7 +40,8 @@ void KernelMachine::on(WatchCell order) {
 }
 
 void KernelMachine::on(DisposeKernels order) {
-  begin(Job::Kind::dispose, order.connect_by, order.connect_by, limits::farewell);
+  begin(Job::Kind::dispose, order.connect_by, order.connect_by + limits::last_attempt,
+        limits::farewell);
   link_.close();
   link_.aim({.mode = Opening::Mode::dispose, .dispose = std::move(order.kernels)});
 }

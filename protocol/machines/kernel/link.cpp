@@ -17,7 +17,8 @@ Link::Link(KernelPort& port, const KernelPlan& plan)
     : port_(port), wire_(plan.wire), input_limit_(files_input_limit(plan.target.backend)),
       stall_(std::clamp<Duration>(plan.connect_timeout / 2, limits::shortest_stall,
                                   limits::longest_stall)),
-      first_patience_(std::max(stall_, plan.connect_timeout / 3)) {}
+      first_patience_(
+          std::min(std::max(stall_, plan.connect_timeout / 3), plan.connect_timeout * 9 / 10)) {}
 
 void Link::aim(Opening opening) {
   opening_ = std::move(opening);
@@ -72,6 +73,9 @@ Time Link::launch_time() const {
 }
 
 Duration Link::allowed_silence() const {
+  if (doubted_) {
+    return std::min(stall_, first_patience_);
+  }
   return wire_ == Wire::files ? stall_ + limits::poll_wait : stall_;
 }
 
@@ -94,7 +98,8 @@ void Link::launch(Time now, const Needs& needs) {
       opening_.wait = opening_.linger = {};
     }
   }
-  const Duration usual = ever_greeted_ ? stall_ : first_patience_;
+  const Duration usual = needs.engaged ? stall_ : first_patience_;
+
   patience_ = std::max(usual + opening_.wait, learned_patience_);
   launched_at_ = now;
   command_ = port_.launch_command(opening_input(opening_) + frames, patience_);
@@ -134,7 +139,7 @@ void Link::heard(const Frame& frame, Time now) {
     learned_patience_ = 2 * (now - launched_at_);
   }
   if (frame.verb == Verb::hello) {
-    greeted_ = ever_greeted_ = true;
+    greeted_ = true;
     last_failed_ = false;
   } else if (frame.verb == Verb::pong) {
     outbox_.confirm(frame.index);

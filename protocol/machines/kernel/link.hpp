@@ -15,6 +15,8 @@ public:
     /// The caller owes a tool reply.
     bool reply_due = false;
     bool prompt = false;
+    /// The job has been in touch with its kernel, so silence is judged as a stall.
+    bool engaged = false;
   };
 
   Link(KernelPort& port, const KernelPlan& plan);
@@ -78,7 +80,7 @@ private:
   Duration patience_{};
 
   // What earlier commands have taught.
-  bool ever_greeted_ = false;
+
   bool last_failed_ = false;
   Duration learned_patience_{};
   Duration retry_pause_{};

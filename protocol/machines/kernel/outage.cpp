@@ -28,7 +28,14 @@ std::optional<Duration> Outage::recover(Time now) {
   return now - since_;
 }
 
+void Outage::allow_fresh_attempt(Time now) {
+  const Time until = std::min(now + limits::last_attempt, terms_.limit);
+  terms_.connect_by = std::max(terms_.connect_by, until);
+  terms_.deadline = std::max(terms_.deadline, until);
+}
+
 void Outage::hurry(Time time) {
+  terms_.limit = std::min(terms_.limit, time);
   terms_.connect_by = std::min(terms_.connect_by, time);
   terms_.deadline = std::min(terms_.deadline, time);
 }

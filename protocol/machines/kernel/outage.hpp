@@ -12,6 +12,8 @@ public:
   struct Terms {
     Time connect_by;
     Time deadline;
+    /// The call's own deadline, which nothing extends.
+    Time limit;
     Duration grace{};
     /// How long a closed port or a stopped container is worth waiting for.
     Duration lasting_wait{};
@@ -26,6 +28,9 @@ public:
   /// Returns how long the link was down, if it was.
   std::optional<Duration> recover(Time now);
   void move_deadline(Time deadline) { terms_.deadline = deadline; }
+  /// A stale connection has used up time that was meant for connecting: leaves room for a fresh
+  /// one.
+  void allow_fresh_attempt(Time now);
   /// Allows no waiting beyond `time`.
   void hurry(Time time);
 

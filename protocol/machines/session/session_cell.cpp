@@ -32,7 +32,7 @@ void SessionMachine::begin_look() {
   } else if (!ledger_->kernel || ledger_->cells == CellNumber{}) {
     fail(ErrorCode::no_cell, "This session has no cell whose result is still kept");
   } else {
-    set_deadline(services_.now() + settings_.connect_timeout);
+    set_deadline(services_.now() + settings_.connect_timeout + usable_slack);
     watch_cell(ledger_->pending.value_or(ledger_->cells));
     if (turn_->errand.tell_interrupted) {
       tell_kernel(InterruptCell{});
@@ -60,14 +60,14 @@ void SessionMachine::start_kernel() {
   turn_->phase = Phase::starting;
   drop_kernel_actor();
   kernel_ = new_kernel_actor(python(), std::nullopt);
-  tell_kernel(StartKernel{birth(), retired_addresses(), connect_by()});
+  tell_kernel(StartKernel{birth(), retired_addresses(), connect_by(), turn_->deadline});
 }
 
 void SessionMachine::watch_cell(CellNumber number) {
   ledger_.save();
   turn_->phase = Phase::watching;
   turn_->orphan_running = false;
-  tell_kernel(WatchCell{number, ledger_->cell_id, connect_by()});
+  tell_kernel(WatchCell{number, ledger_->cell_id, connect_by(), turn_->deadline});
 }
 
 // The record names the cell before any byte of it leaves.

@@ -186,8 +186,8 @@ void SessionMachine::settle(Result result, bool tell_news) {
 }
 
 void SessionMachine::answer_from_memory() {
-  // Another host may have told it since.
-  const News news = kept_->untold == ledger_->news ? kept_->untold : News{};
+  // Since then another host may have told it, or a later loss may have taken its place.
+  const News news = kept_->untold = kept_->untold.empty() ? News{} : ledger_->news;
   Result result = kept_->result;
   tell(result, news);
   if (deliver(result, turn_->errand.waiters)) {
