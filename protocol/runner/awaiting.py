@@ -7,6 +7,7 @@ from .standard import StandardLibrary
 
 with StandardLibrary():
     import asyncio
+    from contextvars import copy_context
     loop = asyncio.new_event_loop()
 
 if TYPE_CHECKING:
@@ -31,8 +32,11 @@ def nested_run(*arguments: Any, **options: Any) -> Any:
         asyncio.tasks._enter_task(loop, task)
 
 
-async def evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> tuple[Any, Any]:
-    """The value or the exception. Raised through the loop, that would gather the loop's frames."""
+async def evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """The value, the exception and the task's context variables.
+
+    Raised through the loop, the exception would gather the loop's frames.
+    """
     value = None
     try:
         for part in parts:
@@ -40,8 +44,8 @@ async def evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> tuple[An
             if part.co_flags & COROUTINE:
                 value = await value
     except BaseException as failure:
-        return None, failure
-    return value, None
+        return None, failure, copy_context()
+    return value, None, copy_context()
 
 
 def run_parts(parts: list[CodeType], namespace: dict[str, Any]) -> object:
@@ -63,9 +67,13 @@ def run_parts(parts: list[CodeType], namespace: dict[str, Any]) -> object:
     if stop:
         # Cancelling runs the cell's `finally` blocks, and shows where it was waiting.
         task.cancel()
-        failure = loop.run_until_complete(task)[1]
+        loop.run_until_complete(task)
+    value, failure, context = task.result()
+    # The task had a copy. Settings such as `decimal`'s have to outlast it.
+    for variable, setting in context.items():
+        variable.set(setting)
+    if stop:
         raise stop.with_traceback(failure and failure.__traceback__)
-    value, failure = task.result()
     if failure is not None:
         raise failure
     return value

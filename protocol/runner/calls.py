@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .loop import Peer
 
 ENDED = ("the cell that started this thread, task or process has ended; "
-         "tools can be called only while that cell runs")
+         "tools can be called only while that cell runs, so start pools in the cell that uses them")
 ORPHANED = "the host that sent this cell is gone, so nobody can answer its tool calls"
 
 

@@ -22,15 +22,16 @@ DRAIN_READS = 17
 class Capture:
     def __init__(self, loop: Loop, stdout: int, stderr: int) -> None:
         self.loop = loop
-        self.verbs = {stdout: b"stdout", stderr: b"stderr"}
+        self.verbs: dict[int, bytes] = {}
         self.cell: Cell | None = None
         self.background: Text | None = None
         self.quiet_until = 0.0
         self.pipes = poll()
-        for fd in self.verbs:
-            self.watch(fd)
+        self.watch(stdout, b"stdout")
+        self.watch(stderr, b"stderr")
 
-    def watch(self, fd: int) -> None:
+    def watch(self, fd: int, verb: bytes) -> None:
+        self.verbs[fd] = verb
         self.pipes.register(fd, POLLIN)
         self.loop.watch(fd, lambda: self.on_readable(fd), False)
 

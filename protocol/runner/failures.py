@@ -1,6 +1,7 @@
 """Turns an exception into a short message and a traceback without the runner's frames."""
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from . import sources
@@ -28,6 +29,19 @@ def hide_runner(summary: Any) -> None:
             each.stack[:] = [frame for frame in each.stack
                              if not frame.filename.startswith(FILE_PREFIX)]
             pending += [each.__cause__, each.__context__, *(vars(each).get("exceptions") or ())]
+
+
+def report_thread(event: Any, plain_hook: Any) -> None:
+    """`threading.excepthook`. Python's own looks for source in files, and shows our frames."""
+    try:
+        # Not through `StandardLibrary`, which would change the path under the other threads.
+        summary = __import__("traceback").TracebackException(*event[:3])
+        hide_runner(summary)
+        text = f"Exception in thread {event.thread.name}:\n" + "".join(summary.format())
+        if event.exc_type is not SystemExit:
+            sys.stderr.write(text)
+    except Exception:
+        plain_hook(event)
 
 
 def describe_fully(failure: BaseException) -> tuple[str, str]:

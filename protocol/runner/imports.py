@@ -1,6 +1,7 @@
 """Hooks into the cells' imports, so that a feature costs nothing until a cell reaches for it."""
 from __future__ import annotations
 
+import _thread
 import sys
 from typing import Any, Callable
 
@@ -13,7 +14,10 @@ address = ""
 directory = ""
 plotting = False
 cell_count = 0
+DEFAULT_TOOLS_MODULE = "holdfast_tools"
 tools_module = ""
+# Names that hide no module. Each is checked once, since it then leads to ours.
+free_names = {DEFAULT_TOOLS_MODULE}
 tools_loaded = False
 # Module name to the runner's module and function that adapt it once it has been imported.
 adapters = {"linecache": ("sources", "publish_all"),
@@ -54,7 +58,15 @@ class Loader:
 def import_tools(_: Any) -> None:
     global tools_loaded
     tools_loaded = True
-    load("tools").begin_cell(cell_count, [], tools_module)
+    tools = load("tools")
+    # This also runs for `importlib.reload`, in a cell that may have tools.
+    tools.begin_cell(cell_count, tools.offered or [], tools_module)
+
+
+def find_elsewhere(name: str, path: Any = None, target: Any = None) -> Any:
+    specs = (finder.find_spec(name, path, target) for finder in sys.meta_path
+             if type(finder) is not Finder and hasattr(finder, "find_spec"))
+    return next(filter(None, specs), None)
 
 
 class Finder:
@@ -63,9 +75,7 @@ class Finder:
             return ModuleSpec(name, Loader(None, import_tools))
         if name not in adapters:
             return None
-        others = (finder.find_spec(name, path, target) for finder in sys.meta_path
-                  if finder is not self and hasattr(finder, "find_spec"))
-        spec: Any = next(filter(None, others), None)
+        spec = find_elsewhere(name, path, target)
         if spec is None or not hasattr(spec.loader, "exec_module"):
             return spec
         original = spec.loader
@@ -83,10 +93,26 @@ def install() -> None:
     sys.meta_path.insert(0, Finder())
     for name in adapters:
         add_adapter(name, *adapters[name])
+    # `threading` takes its hook from `_thread`, unless it was imported at start-up.
+    plain_hook = vars(_thread)["_excepthook"]
+    for module, name in (_thread, "_excepthook"), (sys.modules.get("threading"), "excepthook"):
+        if getattr(module, name, None) is plain_hook:
+            setattr(module, name, lambda event: load("failures").report_thread(event, plain_hook))
 
 
-def offer_tools(count: int, tools: Any, module: str) -> None:
+def is_taken(name: str) -> bool:
+    # A bare folder has no origin, and a kernel that started this host leaves its own module.
+    origin = getattr(find_elsewhere(name), "origin", None)
+    return name in sys.modules or bool(origin and not origin.endswith(f"/lib/{name}.py"))
+
+
+def offer_tools(count: int, tools: Any, module: str | None) -> None:
     global cell_count, tools_module, tools_loaded
+    module = module or DEFAULT_TOOLS_MODULE
+    if module not in free_names and is_taken(module):
+        raise ImportError(f"tools_module {module!r} would hide the module of that name, "
+                          "so the cell's code was not run; choose another name")
+    free_names.add(module)
     cell_count, tools_module = count, module
     if tools or tools_loaded:
         tools_loaded = True

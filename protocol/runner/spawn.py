@@ -23,11 +23,8 @@ NO_WORKER = 75
 def make_directory(directory: Directory, base: str, name: str, given: bool) -> str:
     """Returns the path, which is another kernel's if `directory` did not get it."""
     path = f"{base}/{name}"
-    try:
-        if given and not os.path.lexists(base):
-            os.mkdir(base, 0o700)
-    except FileExistsError:
-        pass
+    if given and not os.path.lexists(base):
+        os.makedirs(base, 0o700, True)
     try:
         directory.create(path)
     except OSError:

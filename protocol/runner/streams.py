@@ -2,11 +2,13 @@
 from __future__ import annotations
 
 import sys
+from _socket import SCM_RIGHTS, SOL_SOCKET
 from io import FileIO, TextIOWrapper
-from os import dup2, set_blocking
+from os import close, dup2, fstat, pipe, set_blocking
 from typing import Any
 
-from .channel import Descriptor, write_all
+from . import imports
+from .channel import Descriptor, connect, pack, write_all
 from .launch import redirect_to_null, set_aside
 from .signals import complain
 
@@ -29,12 +31,28 @@ def leads_to_output(stream: Any) -> bool:
         return False
 
 
+def replace_output(name: str, fd: int) -> None:
+    """Makes `fd` a new pipe, which the supervisor reads as the stream `name`."""
+    connection = connect(imports.address)
+    ends: tuple[int, ...] = ()
+    try:
+        ends = pipe()
+        connection.sendmsg([pack("output", name.encode())],
+                           [(SOL_SOCKET, SCM_RIGHTS, ends[0].to_bytes(4, sys.byteorder))])
+        connection.recv(1)
+        dup2(ends[1], fd)
+    finally:
+        connection.close()
+        for end in ends:
+            close(end)
+
+
 class Output:
-    def __init__(self, name: str, fd: int, pipe: int) -> None:
+    def __init__(self, name: str, fd: int, writer: int) -> None:
         self.name = name
         self.fd = fd
-        self.spare = Descriptor(set_aside(pipe))
-        dup2(pipe, fd)
+        self.spare = Descriptor(set_aside(writer))
+        dup2(writer, fd)
         self.pipe = Descriptor(fd)
         self.stream = self.open()
         setattr(sys, name, self.stream)
@@ -67,7 +85,14 @@ class Output:
         elif self.pipe.is_intact():
             self.spare = Descriptor(set_aside(self.fd))
         else:
+            # With the number taken, no descriptor that is made on the way gets it.
             redirect_to_null(self.fd)
+            try:
+                replace_output(self.name, self.fd)
+                self.pipe, self.spare = Descriptor(self.fd), Descriptor(set_aside(self.fd))
+            except (OSError, IndexError):
+                # A process that could not fork has no supervisor to ask.
+                pass
 
     def restore(self) -> None:
         if not self.pipe.is_intact():
@@ -92,6 +117,10 @@ class Streams:
             if not is_open(getattr(sys, "stdin", None)):
                 redirect_to_null(0)
                 sys.stdin = open(0, encoding="utf-8", closefd=False)
+            try:
+                fstat(0)
+            except OSError:
+                redirect_to_null(0)
         except OSError as error:
             complain(error)
 

@@ -27,6 +27,9 @@ class Omitted:
 
 def identifier(name: str) -> str:
     name = "".join(char if ("_" + char).isidentifier() else "_" for char in name)
+    if not name.isascii():
+        # As the compiler spells it: the micro sign in a cell's code becomes a Greek mu.
+        name = compile("_" + name, "", "eval").co_names[0][1:]
     return name + "_" if iskeyword(name) else name if name.isidentifier() else "_" + name
 
 
@@ -64,7 +67,8 @@ def make_stub(tool: Json, python_name: str, call: Callable[[str, Json], Any]) ->
     required = [name for name in typed(schema.get("required"), list) if isinstance(name, str)]
     order = sorted({**properties, **dict.fromkeys(required)}, key=lambda key: key not in required)
     names = identifiers(order)
-    unspecified = not isinstance(schema.get("properties"), dict)
+    unspecified = not isinstance(schema.get("properties"), dict) or any(
+        key in schema for key in ("allOf", "anyOf", "oneOf", "if", "$ref"))
     more = schema.get("additionalProperties", unspecified) is not False
     bind = binder(list(names.values()), more or "patternProperties" in schema)
     defaults, notes = [], ""

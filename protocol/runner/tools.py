@@ -57,7 +57,12 @@ def unlisted(name: str) -> Any:
     """Any other name imports too, and calling it raises a ToolError that names the real ones."""
     if name.startswith("_"):
         raise AttributeError(name)
-    return lambda *_, **arguments: call(name, arguments)
+
+    def late(*positional: object, **named: object) -> Any:
+        # A later cell may be offered the tool.
+        return vars(module)[name](*positional, **named) if name in installed else call(name, named)
+
+    return late
 
 
 def install(tools: list[Json]) -> None:

@@ -65,6 +65,10 @@ def serve(kernel: Supervisor, peer: Peer, message: Message) -> None:
         # A cell closed the worker's pipes, and this connection takes their place.
         kernel.reports.close()
         kernel.reports, kernel.orders, peer.handler = peer, peer.outbox, kernel.on_report
+    elif verb == "output":
+        # A cell closed every copy of its stdout or stderr.
+        kernel.capture.watch(peer.fds.pop(), fields[0])
+        peer.close()
     elif verb in ("probe", "dispose"):
         serve_command(kernel, peer, verb, fields[0])
     else:

@@ -115,7 +115,7 @@ class Worker:
         traceback: Message = ()
         try:
             try:
-                imports.offer_tools(count, tools, tools_module or "holdfast_tools")
+                imports.offer_tools(count, tools, tools_module)
                 signals.in_cell = True
                 self.send(self.begun, pack("begun", count))
                 value = self.evaluate(code, f"<cell {count}>")

@@ -53,6 +53,18 @@ class Language(RunnerTest):
         log = self.kernel.run("await asyncio.sleep(0)\n1 / 0")
         self.assertEqual(log.stderr.count("File "), 1, log.stderr)
 
+    def test_context_variables_outlast_a_cell_that_awaits(self):
+        self.value("import asyncio, decimal; await asyncio.sleep(0); decimal.getcontext().prec = 2")
+        self.assertEqual(self.value("str(decimal.Decimal(1) / 3)"), "'0.33'")
+
+    def test_a_threads_traceback_shows_its_source_and_none_of_the_runner(self):
+        self.value("import holdfast_tools, sys, threading\ndef f():\n    holdfast_tools.absent()")
+        run = "t = threading.Thread(target={}, name='T'); t.start(); t.join()"
+        text = self.kernel.run(run.format("f")).stderr
+        self.assertRegex(text, r"(?s)^Exception in thread T:.*    holdfast_tools.absent\(\)\n")
+        self.assertNotIn("<holdfast>", text)
+        self.assertEqual(self.kernel.run(run.format("sys.exit")).stderr, "")
+
     def test_stdin_is_empty(self):
         self.assertRegex(self.kernel.run("input()").error, "^EOFError")
         self.assertEqual(self.value("import subprocess; subprocess.run(['cat']).returncode"), "0")
@@ -82,6 +94,7 @@ class Vandalism(RunnerTest):
                      "del sys.stdout, sys.stdin", "sys.stdout = io.StringIO()",
                      "sys.stdout = io.TextIOWrapper(sys.stdout.detach())",
                      "os.close(0); os.close(1); os.close(2)", "os.closerange(3, 4096)",
+                     "os.closerange(0, 4096)",
                      "os.closerange(3, 4096); files = [open('f', 'w') for _ in range(300)]",
                      "os.set_blocking(1, False)", "sys.modules.clear()", "sys.path.clear()",
                      "sys.meta_path.clear()", "sys.setrecursionlimit(20)", "globals().clear()",
@@ -110,6 +123,12 @@ class Vandalism(RunnerTest):
         self.value("exit(os.closerange(0, 3))")
         self.assertEqual(self.kernel.run("os.system('cat && echo fine')").stdout, "fine\n")
 
+    def test_output_comes_back_after_every_descriptor_was_closed(self):
+        for _ in range(2):
+            self.value("import os; os.closerange(0, 4096)")
+            log = self.kernel.run("os.system('cat && echo out && echo err >/dev/stderr')")
+            self.assertEqual((log.stdout, log.stderr, log.value), ("out\n", "err\n", "0"))
+
     def test_namesakes_of_standard_modules_are_the_cells_alone(self):
         for name in ("json socket select zlib binascii traceback token tokenize re ast asyncio "
                      "fcntl _json _socket _ctypes keyword textwrap threading signal").split():
@@ -137,9 +156,9 @@ class Environment(RunnerTest):
         odd = self.root / "it's a $dir!"
         odd.mkdir()
         (odd / "mine.py").write_text("x = 5")
-        kernel = self.spawn({"cwd": "~/" + odd.name, "remote_dir": "~/new"},
+        kernel = self.spawn({"cwd": "~/" + odd.name, "remote_dir": "~/new/er"},
                             {"HOME": str(self.root)})
-        self.assertEqual(os.path.dirname(kernel.hello["dir"]), str(self.root / "new"))
+        self.assertEqual(os.path.dirname(kernel.hello["dir"]), str(self.root / "new/er"))
         self.assertEqual(self.value("import mine; open('o', 'w').write('1'); mine.x", kernel), "5")
         kernel.dispose()
         self.assertEqual((odd / "o").read_text(), "1")

@@ -35,6 +35,31 @@ class Stream(RunnerTest):
             self.kernel.reply(call, call["args"]["i"])
         self.assertEqual(self.kernel.finish().value, str(list(range(16))))
 
+    def test_a_tools_module_never_hides_a_real_module(self):
+        (self.cwd / "mine.py").write_text("x = 1")
+        (self.cwd / "folder").mkdir()
+        for name in ("json", "sys", "mine"):
+            log = self.kernel.run("print('ran')", tools=["echo"], tools_module=name)
+            self.assertRegex(log.error, f"tools_module '{name}' would hide")
+            self.assertEqual(log.stdout, "")
+        for _ in range(2):
+            code = "import folder, json, mine; json.dumps(folder.echo(a=mine.x))"
+            self.assertEqual(self.value(code, tools=["echo"], tools_module="folder"),
+                             """'{"a": 1}'""")
+
+    def test_arguments_reach_a_tool_that_was_imported_early_or_reloaded(self):
+        tools = [{"name": "echo", "parameters": {"properties": {"a": {}}}}]
+        self.value("import importlib, holdfast_tools; from holdfast_tools import echo")
+        self.assertEqual(self.value("echo(1)", tools=tools), "{'a': 1}")
+        self.assertEqual(self.value("importlib.reload(holdfast_tools).__all__", tools=tools),
+                         "['ToolError', 'echo']")
+
+    def test_names_that_python_respells_and_parameters_of_subschemas_are_accepted(self):
+        tool = {"name": "\ufb01t", "parameters": {"properties": {"\xb5": {}},
+                                                  "oneOf": [{"properties": {"b": {}}}]}}
+        code = "import holdfast_tools as t; t.\ufb01t(\xb5=1, b=2)"
+        self.assertEqual(self.value(code, tools=[tool]), "{'\xb5': 1, 'b': 2}")
+
     def test_a_failed_tool_raises_its_message(self):
         log = self.kernel.begin("import holdfast_tools as t; t.echo()", tools=["echo"])
         self.kernel.until(lambda: log.calls)
