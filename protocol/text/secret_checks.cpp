@@ -179,10 +179,6 @@ bool is_header_credential(const Suspect& suspect) {
   return !is_word && !is_constant && !is_placeholder(value);
 }
 
-bool is_bearer_token(const Suspect& suspect) {
-  return looks_random(suspect.value);
-}
-
 bool is_assigned_secret(const Suspect& suspect) {
   const std::string_view value = suspect.value;
   const bool quoted = has_any_of(suspect.lead.substr(suspect.lead.size() - 1), "\"'");
@@ -214,6 +210,11 @@ bool is_assigned_secret(const Suspect& suspect) {
                          has_any_of(value, "@#$%^")));
   }
   return false;
+}
+
+bool is_paired_secret(const Suspect& suspect) {
+  // The next item of a list, such as the name of another column, follows a comma too.
+  return looks_random(suspect.value) && is_assigned_secret(suspect);
 }
 
 } // namespace holdfast

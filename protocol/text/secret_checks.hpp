@@ -25,6 +25,7 @@ bool is_generated(const Suspect& suspect);
 bool is_url_password(const Suspect& suspect);
 bool is_header_credential(const Suspect& suspect);
 bool is_assigned_secret(const Suspect& suspect);
+bool is_paired_secret(const Suspect& suspect);
 
 constexpr char ascii_lower(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;

@@ -20,6 +20,8 @@ using enum SecretRule::Shape;
 #define BASE64 "[A-Za-z0-9+/=]"
 #define ASSIGNED R"((?:\\?["'])?\]?[ \t]{0,40}(?::|=|:=|=>|: ?str ?=)[ \t]{0,40})"
 #define QUOTE R"([bfr]?\\?["'])"
+// Between the name and the value of a pair, as `items()` and `getheaders()` print it.
+#define PAIRED R"(\\?["'], ?)"
 #define SECRET_WORDS "key|token|secret|pass|pwd|credential|auth"
 #define NAME_END R"((?:word|wd|phrase|orization|s)?(?:[_-][\w-]{0,30}|key|\d{1,3})?)"
 
@@ -63,11 +65,13 @@ constexpr std::array rules = std::to_array<SecretRule>({
     {value, "://", R"([^\s/:"'<>\[]{0,128}:([^\s/"'<>]+)@)", is_url_password},
     // Headers
     {value, "authorization",
-     ASSIGNED "(?:" QUOTE R"()?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm) {1,8})"
-              R"(([\w.~+/=:|-]{4,}))",
+     "(?:" ASSIGNED "|" PAIRED ")(?:" QUOTE
+     R"()?(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm) {1,8})"
+     R"(([\w.~+/=:|-]{4,}))",
      is_header_credential},
     {value, "bearer ", R"(([\w.~+/=-]{16,}))", is_generated},
-    // Assignments, quoted and bare
+    // Pairs; assignments, quoted and bare
+    {value, SECRET_WORDS, NAME_END PAIRED QUOTE R"(([^\s"'\\]{12,}))", is_paired_secret},
     {value, SECRET_WORDS, NAME_END ASSIGNED QUOTE R"(([^\s"'\\]{6,}))", is_assigned_secret},
     {value, SECRET_WORDS,
      NAME_END ASSIGNED R"(([^\s"'`\\,;&<>()\[\]{}=:][^\s"'`\\,;&<>()\[\]{}]{5,}))",

@@ -55,6 +55,8 @@ TEST(TextMasking, CodeAndProseStayAsTheyAre) {
       "author=JohnSmith1984x passed=1234567 bypass=feature123",
       "task-9fceb02d0ae598e95dc970b74767f193 sk-learn-is-a-library-for-machine-learning",
       "hf_hub_download npm_config_registry pypi-publish-workflow-for-trusted-publishers",
+      "['password', 'address_line_2', 'token', 'last_login_time'] os.getenv('API_KEY', "
+      "'not-set-yet')",
       "Socks5Auth = exports.Socks5Auth",
       "ASIAPACIFICREGIONALOFFICE",
       std::string("if line == '-----BEGIN PRIVATE") + " KEY-----':\n    inside = True\n",
