@@ -5,8 +5,8 @@ import os
 import signal
 import stat
 
-from harness import (PATIENCE, LineReader, ProgramTest, is_running, print_later, until_exists,
-                     wait_until)
+from harness import (PATIENCE, PYTHON, LineReader, ProgramTest, is_running, print_later,
+                     until_exists, wait_until)
 
 
 class Exec(ProgramTest):
@@ -81,6 +81,33 @@ class Exec(ProgramTest):
         self.assert_prints(done, "'fresh'\n")
         self.assertRegex(done.stderr, "^holdfast: .*signal")
 
+    def test_a_timeout_a_death_and_a_fallback_are_each_told_once(self):
+        nowhere = ["--remote-dir", "/proc/nowhere", "1"]
+        for words, phrase in [
+            (["--timeout", "0.2", "while True: pass"], "killed"),
+            (["import os; os.kill(os.getpid(), 9)"], "signal"),
+            (nowhere, "nothing persists"),
+            (["--log-level", "off", *nowhere], "nothing persists"),
+        ]:
+            with self.subTest(words):
+                told = self.holdfast("exec", *words).stderr
+                self.assertEqual((told.count("\n"), told.count(phrase)), (1, 1), told)
+
+    def test_local_paths_are_compared_by_where_they_lead(self):
+        for name in ("a", "b"):
+            (self.work / name / "bin").mkdir(parents=True)
+            (self.work / name / "bin/python").symlink_to(PYTHON)
+        top = self.work
+
+        def note(place, cwd, python):
+            self.work = top / place
+            return self.exec_json("1", "--cwd", cwd, "--python", python)["kernel"].get("note", "")
+
+        self.assertEqual(note("a", ".", "bin/python"), "")
+        self.assertEqual(note("b", "../a/", top / "a/bin/python"), "")
+        self.assertIn(f"python '{top}/a/bin/python' and cwd '{top}/a'",
+                      note("b", ".", "bin/python"))
+
     def test_background_output_goes_to_stderr(self):
         self.holdfast("exec", print_later("late"))
         self.let_it_print()
@@ -109,13 +136,19 @@ class Stopping(ProgramTest):
         self.assert_prints(self.holdfast("exec", "x"), "1\n")
 
     def test_a_second_ctrl_c_leaves(self):
+        supervisor = int(self.holdfast("exec", "import os; os.getppid()").stdout)
+        self.addCleanup(os.kill, supervisor, signal.SIGCONT)
+        # While the supervisor stands still, it can't end the cell after 2 s.
         process = self.start_cell("import signal, time\n"
-                                  "signal.signal(signal.SIGINT, lambda *_: print('ignored'))\n"
+                                  "def resist(*_):\n"
+                                  "    os.kill(os.getppid(), signal.SIGSTOP); open('hit', 'w')\n"
+                                  "signal.signal(signal.SIGINT, resist)\n"
                                   "print('ready'); time.sleep(600)")
         os.killpg(process.pid, signal.SIGINT)
-        self.assertEqual(self.reader.line(), "ignored")
+        wait_until((self.work / "hit").exists, "the cell has been interrupted")
         os.killpg(process.pid, signal.SIGINT)
         self.assertEqual(process.wait(PATIENCE), 130)
+        self.assertIn("left without the result", LineReader(process.stderr).line())
 
     def test_sigterm_leaves_the_cell_running(self):
         process = self.start_cell("print('ready')\n" + until_exists("go") + "x = 'finished'")

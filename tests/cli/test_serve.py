@@ -222,14 +222,14 @@ class Leaving(ServeTest):
         done = self.holdfast("serve", stdin=request().encode())
         self.assertEqual((done.returncode, json.loads(done.stdout)["id"]), (0, 7))
 
-    def check_that_only_the_running_cell_goes_on(self, make_it_leave):
+    def check_that_only_the_running_cell_goes_on(self, make_it_leave, reason):
         cells = [self.server.start("print('on')\n" + until_exists("go") + "'end'", stream=True),
                  self.server.start("queued = 1")]
         self.server.incoming("output")
         self.server.call("version")
         make_it_leave()
         for cell in cells:
-            self.assert_error(self.server.response(cell), -32000, "leaving", id=cell)
+            self.assert_error(self.server.response(cell), -32000, reason, id=cell)
         self.assertEqual(self.server.process.wait(PATIENCE), 0)
         (self.work / "go").touch()
         successor = self.serve()
@@ -237,10 +237,11 @@ class Leaving(ServeTest):
         self.assert_has(successor.run("'queued' in globals()"), value="False")
 
     def test_at_the_end_of_stdin_only_the_running_cell_goes_on(self):
-        self.check_that_only_the_running_cell_goes_on(self.server.process.stdin.close)
+        self.check_that_only_the_running_cell_goes_on(self.server.process.stdin.close,
+                                                      "keep stdin open")
 
     def test_at_sigterm_only_the_running_cell_goes_on(self):
-        self.check_that_only_the_running_cell_goes_on(self.server.process.terminate)
+        self.check_that_only_the_running_cell_goes_on(self.server.process.terminate, "signal")
 
     def test_it_leaves_when_stdout_is_closed(self):
         self.server.process.stdout.close()

@@ -45,7 +45,21 @@ void append(std::string& note, std::string_view sentence) {
 
 std::string death(const Death& death) {
   const std::string text(what_happened(death.cause));
-  return death.detail.empty() ? text + '.' : text + " (" + death.detail + ").";
+  if (death.detail.empty()) {
+    return text + '.';
+  }
+  switch (death.cause) {
+  case Cause::signal:
+    return "The kernel was killed by " + death.detail + '.';
+  case Cause::restart:
+    return "The kernel ended when " + death.detail + '.';
+  case Cause::exit:
+  case Cause::unknown:
+    return text + " (" + death.detail + ").";
+  default:
+    // The detail would only repeat the cause.
+    return text + '.';
+  }
 }
 
 std::string loss(const Death& cause) {
@@ -67,7 +81,7 @@ std::string throwaway_untold() {
 }
 
 std::string fallback(std::string_view reason) {
-  return "No kernel could be started (" + std::string(reason) +
+  return std::string(fallback_opening) + " (" + std::string(reason) +
          "), so this cell got a throwaway process and nothing persists: make each cell "
          "self-contained.";
 }

@@ -6,7 +6,10 @@
 // The sentences of results. Each says what happened, whether state survived, and what to do next.
 namespace holdfast::notes {
 
-/// "The kernel ran out of memory and was killed (signal 9)."
+/// How the sentence about a fallback begins. It is the last of its note.
+inline constexpr std::string_view fallback_opening = "No kernel could be started";
+
+/// "The kernel was killed by signal 9 (SIGKILL)."
 std::string death(const Death& death);
 std::string loss(const Death& death);
 std::string abandoned();

@@ -143,6 +143,7 @@ private:
 
 int run_exec(const Invocation& invocation) {
   CellRequest request = read_request(invocation);
+  resolve_local_paths(request, invocation.config.settings);
   return SingleCell(invocation.config, invocation.has("--json")).run(std::move(request));
 }
 

@@ -38,6 +38,14 @@ fs::path expand_home(const std::string& path) {
   return home->string() + path.substr(slash);
 }
 
+/// `directory` without links or dots, then `file`. Empty if the result could not be sent.
+std::optional<std::string> spelled_out(const fs::path& directory, const fs::path& file = {}) {
+  std::error_code unusable;
+  const fs::path real = fs::canonical(expand_home(directory), unusable);
+  const std::string text = file.empty() ? real : real / file;
+  return !unusable && is_utf8(text) ? std::optional(text) : std::nullopt;
+}
+
 std::string read_bytes(const fs::path& path, const std::string& name, std::size_t limit) {
   const auto close = [](std::FILE* file) { static_cast<void>(std::fclose(file)); };
   const std::unique_ptr<std::FILE, decltype(close)> opened(
@@ -91,6 +99,20 @@ fs::path resolve_path(const std::string& path, const fs::path& base) {
   const fs::path plain =
       climbs ? fs::weakly_canonical(absolute, unreadable) : absolute.lexically_normal();
   return unreadable ? absolute : plain;
+}
+
+void resolve_local_paths(CellRequest& request, const Settings& settings) {
+  if (request.target.backend.kind != BackendKind::local) {
+    return;
+  }
+  if (const auto cwd = request.cwd ? request.cwd : settings.cwd) {
+    request.cwd = spelled_out(*cwd).value_or(*cwd);
+  }
+  // The interpreter of a virtual environment is a link, which must not be followed.
+  const fs::path python = request.python.value_or(settings.python.value_or(""));
+  if (python.has_parent_path()) {
+    request.python = spelled_out(python.parent_path(), python.filename()).value_or(python);
+  }
 }
 
 void apply_setting(AllSettings& settings, const SettingSpec& spec, const std::string& name,

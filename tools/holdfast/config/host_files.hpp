@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/model/request.hpp"
 #include "protocol/settings/setting_table.hpp"
 
 #include <filesystem>
@@ -14,6 +15,10 @@ std::optional<std::filesystem::path> xdg_directory(const std::string& variable,
 
 /// Absolute, with `~` expanded. A relative path starts at `base`, else at the working directory.
 std::filesystem::path resolve_path(const std::string& path, const std::filesystem::path& base = {});
+
+/// For the `local` backend, spells out the cell's `cwd` and `python`. A kernel keeps them, and a
+/// later host, perhaps in another directory, has to be able to compare them with its own.
+void resolve_local_paths(CellRequest& request, const Settings& settings);
 
 /// Applies one setting, which the user called `name`; a path on the host is resolved from `base`.
 void apply_setting(AllSettings& settings, const SettingSpec& spec, const std::string& name,

@@ -8,10 +8,14 @@ namespace holdfast::cli {
 StdioService::StdioService(Runtime& runtime, RpcPeer::Methods methods)
     : runtime_(runtime),
       peer_(std::move(methods), [this](std::string line) { channel_.send(std::move(line)); }),
-      channel_(runtime.world(),
-               {.on_line = [this](std::string_view line) { peer_.receive(line); },
-                .on_long_line = [this](std::string_view start) { peer_.receive_too_long(start); },
-                .on_end = [this] { leave(); }}),
+      channel_(
+          runtime.world(),
+          {.on_line = [this](std::string_view line) { peer_.receive(line); },
+           .on_long_line = [this](std::string_view start) { peer_.receive_too_long(start); },
+           .on_end =
+               [this] {
+                 leave("its stdin or stdout was closed; keep stdin open until the answer has come");
+               }}),
       signals_(
           runtime.world().watch_signals({SIGINT, SIGTERM, SIGHUP}, [this](int) { on_signal(); })) {}
 
@@ -19,17 +23,19 @@ void StdioService::on_signal() {
   if (leaving_) {
     runtime_.world().stop();
   }
-  leave();
+  leave("it got a signal");
 }
 
-void StdioService::leave() {
+void StdioService::leave(const std::string& reason) {
   if (std::exchange(leaving_, true)) {
     return;
   }
   channel_.stop_reading();
-  runtime_.engine().shutdown([this] {
-    peer_.fail_open_requests("the server is leaving, because stdin ended or a signal came; a cell "
-                             "that has started goes on, and 'wait' gets its result");
+  runtime_.engine().shutdown([this, reason] {
+    peer_.fail_open_requests("the server is leaving, because " + reason +
+                             ". A cell that had not "
+                             "reached its kernel will never run. One that had goes on, and 'wait' "
+                             "on a new server gets its result");
     channel_.flush([this] { runtime_.world().stop(); });
   });
   // No answer can come any more, and the shutdown must not wait for one.

@@ -19,7 +19,7 @@ public:
 
 private:
   void on_signal();
-  void leave();
+  void leave(const std::string& reason);
 
   Runtime& runtime_;
   RpcPeer peer_;

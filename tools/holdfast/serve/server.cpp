@@ -1,5 +1,6 @@
 #include "tools/holdfast/serve/server.hpp"
 
+#include "tools/holdfast/config/host_files.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
 #include "tools/holdfast/serve/answers.hpp"
 #include "tools/holdfast/serve/cell_params.hpp"
@@ -50,6 +51,7 @@ RpcPeer::Methods Server::methods() {
 void Server::execute(const Params& params, const RpcReply& reply) {
   params.allow_only(execute_params);
   CellRequest request = read_cell_request(params, settings_);
+  resolve_local_paths(request, settings_);
   Caller caller = answering(reply);
   if (params.read("stream", &InputField::flag).value_or(false)) {
     relay_output(service_.peer(), service_.channel(), reply.id(), caller);

@@ -1,5 +1,6 @@
 #include "tools/holdfast/terminal/cell_printer.hpp"
 
+#include "protocol/machines/session/notes.hpp"
 #include "tools/holdfast/cli/console.hpp"
 #include "tools/holdfast/terminal/saved_displays.hpp"
 
@@ -8,6 +9,24 @@
 #include <utility>
 
 namespace holdfast::cli {
+namespace {
+
+/// The error and the note as one text, if the cell had to be killed: both begin by saying so.
+std::optional<std::string> account_of_kill(const Result& result) {
+  const KernelReport& kernel = result.kernel;
+  const bool killed = (result.status == Status::timeout && kernel.cause == Cause::timeout) ||
+                      (result.status == Status::interrupted && kernel.cause == Cause::interrupt);
+  if (!killed || !kernel.ended) {
+    return std::nullopt;
+  }
+  const std::string opening = notes::death({.cause = *kernel.cause});
+  if (!kernel.note.starts_with(opening)) {
+    return std::nullopt;
+  }
+  return result.error + '.' + kernel.note.substr(opening.size());
+}
+
+} // namespace
 
 CellPrinter::CellPrinter(Runtime& runtime, std::function<void(const std::string&)> on_stdout_error)
     : runtime_(runtime) {
@@ -62,6 +81,10 @@ void CellPrinter::conclude(const Result& result) {
 }
 
 void CellPrinter::explain(const Result& result) {
+  if (const auto account = account_of_kill(result)) {
+    say(*account);
+    return;
+  }
   const bool traceback_says_it = result.error_code == ErrorCode::exception && err_.used;
   const bool note_says_it = result.kernel.note.find(result.error) != std::string::npos;
   if (result.error_code && !traceback_says_it && !note_says_it) {
@@ -71,8 +94,15 @@ void CellPrinter::explain(const Result& result) {
 }
 
 void CellPrinter::tell_note(const Result& result) {
-  if (!result.kernel.note.empty()) {
-    say(result.kernel.note);
+  std::string_view note = result.kernel.note;
+  const std::string& level = runtime_.config().settings.log_level;
+  if (result.kernel.mode == KernelMode::per_call && level != "error" && level != "off") {
+    // The log has put that sentence on stderr already.
+    note = note.substr(0, note.find(notes::fallback_opening));
+    note = note.substr(0, note.find_last_not_of(' ') + 1);
+  }
+  if (!note.empty()) {
+    say(note);
   }
 }
 
