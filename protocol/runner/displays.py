@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import imports
 from .asking import ask
 from .codec import DOCUMENT_BYTES, to_json
+from .failures import shorten
 
 if TYPE_CHECKING:
     from .codec import Json
@@ -82,7 +83,7 @@ def rich_forms(value: Any) -> Json:
 def show(value: Any, raw: bool = False, only_rich: bool = False) -> None:
     bundle = value if raw else rich_forms(value)
     if not raw and (bundle or not only_rich):
-        bundle.setdefault("text/plain", repr(value)[:PLAIN_CHARACTERS])
+        bundle.setdefault("text/plain", shorten(repr(value), PLAIN_CHARACTERS, value))
     if bundle:
         publish(bundle)
 

@@ -20,6 +20,13 @@ def exit_code(failure: BaseException) -> int:
     return 0 if code is None else (code & 255 or int(code != 0)) if isinstance(code, int) else 1
 
 
+def shorten(text: str, limit: int, subject: object) -> str:
+    """Keeps whole lines, else the type's name: the host can't mask a secret that is cut in two."""
+    if len(text) <= limit:
+        return text
+    return (text[:limit].rpartition("\n")[0] or type(subject).__name__[:limit]) + " [...]"
+
+
 def hide_runner(summary: Any) -> None:
     pending, seen = [summary], set()
     while pending:
@@ -84,4 +91,5 @@ def describe(failure: BaseException) -> tuple[str, str]:
         message, text = describe_fully(failure)
     except BaseException:
         message, text = describe_plainly(failure)
-    return message.encode("utf-8", "backslashreplace").decode()[:MESSAGE_CHARACTERS], text
+    message = message.encode("utf-8", "backslashreplace").decode()
+    return shorten(message, MESSAGE_CHARACTERS, failure), text

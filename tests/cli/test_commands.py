@@ -73,6 +73,16 @@ class Exec(ProgramTest):
                 self.assert_prints(done, "", code)
                 self.assertIn(reason, done.stderr)
 
+    def test_the_cut_in_a_long_error_exposes_no_secret(self):
+        for lines in ("", "first\n"):
+            text = f"{lines!r} + 'x ' * 3982 + 'db://u:' + 'hunter22' * 3 + '@h'"
+            error = self.exec_json(f"raise ValueError({text})")["error"]
+            self.assertRegex(error, r"^ValueError(: first)? \[\.\.\.\]$")
+
+    def test_the_cut_in_a_displays_plain_text_exposes_no_secret(self):
+        result = self.exec_json("display('x ' * 4988 + 'db://u:' + 'hunter22' * 3 + '@h')")
+        self.assertEqual(result["displays"], [{"text/plain": "str [...]"}])
+
     def test_a_lost_kernel_is_noted_on_stderr(self):
         pid = int(self.holdfast("exec", "import os; os.getpid()").stdout)
         os.kill(pid, signal.SIGKILL)
