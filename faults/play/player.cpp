@@ -254,7 +254,10 @@ private:
                    event.what == "cell_settled" ? by_cell_id_.find(event.cell) : by_cell_id_.end();
                step != by_cell_id_.end()) {
       Call& call = history_.calls.at(step->second);
-      call.settled = call.settled.value_or(when);
+      // A `wait` on a later host settles the same cell again.
+      if (!call.settled && host == call.host) {
+        call.settled = when;
+      }
     }
   }
 
