@@ -18,7 +18,8 @@ struct Command {
   std::string python;
   /// On `files`, stdin ends after `input`; on `stream` it stays open for `Process::write`.
   Wire wire = Wire::stream;
-  /// The line with the runner program, then frames.
+  /// The first line of stdin, which is static, and the frames that follow it.
+  std::string_view program;
   std::string input;
   /// How long a `files` command may take, for a backend that wants to know.
   Duration timeout{};

@@ -21,7 +21,7 @@ private:
     processes_[id] = stage().world.start({{std::move(launch.owner), address_},
                                           std::move(launch.python),
                                           launch.wire,
-                                          std::move(launch.input),
+                                          launch.input.program, std::move(launch.input.frames),
                                           launch.patience},
                                          {[this, id](std::string bytes) {
                                             tell_self(CommandPrinted{id, std::move(bytes)});

@@ -145,6 +145,7 @@ std::unique_ptr<Process> RealWorld::start(Command command, ProcessListener liste
   } catch (const UsageError& error) {
     return refuse_command(loop, error.what(), std::move(listener));
   }
+  command.input.insert(0, command.program);
   switch (command.target.backend.kind) {
   case BackendKind::ssh:
     return parts_->ssh.start(std::move(command), std::move(listener));

@@ -64,7 +64,7 @@ Action draw_action(Dice& dice, const Climate& climate) {
   if (roll < 50) {
     return {.kind = print,
             .text = "line " + std::to_string(dice.below(100000)),
-            .count = dice.one_in(200) ? 30000U : 1U};
+            .count = dice.one_in(1000) ? 30000U : 1U};
   }
   if (roll < 73) {
     return {.kind = sleep,
@@ -77,7 +77,7 @@ Action draw_action(Dice& dice, const Climate& climate) {
             .count = dice.one_in(4) ? 3U : 1U};
   }
   if (roll < 97) {
-    return {.kind = pad, .count = dice.one_in(4) ? 60000U : 7000U};
+    return {.kind = pad, .count = dice.one_in(8) ? 40000U : 7000U};
   }
   return roll < 99 ? Action{raise, "on purpose"} : Action{.kind = exit, .count = 7};
 }

@@ -1,5 +1,6 @@
 #include "faults/sim/model_link.hpp"
 
+#include "protocol/model/limits.hpp"
 #include "protocol/transport/command_line.hpp"
 #include "protocol/wire/frame.hpp"
 
@@ -22,8 +23,11 @@ Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std
     : link_(link), universe_(link.universe_), target_(std::move(command.target)),
       wire_(command.wire), listener_(std::move(listener)), connection_(connection),
       host_listens_(listener_.on_exit != nullptr) {
-  // Python is not run, so its program need not travel.
-  command.input.erase(0, command.input.find('\n') + 1);
+  if (target_.backend.kind == BackendKind::client &&
+      command.program.size() + command.input.size() > limits::client_input_bytes) {
+    universe_.audience->on_breakdown("a client command is over its size limit");
+  }
+  // Python is not run, so its program does not travel.
   const Duration delay = link.connect_time_ / 2 + universe_.dice.up_to(link.connect_time_ / 2);
   up_.parcels.push_back({universe_.now() + delay, std::move(command.input), wire_ == Wire::files});
   up_.ended = wire_ == Wire::files;
@@ -151,7 +155,7 @@ bool Channel::arrive_late() {
   const Duration delay = link_.request_delay_;
   if (wire_ == Wire::files && link_.spells_.repeat_request.use_up(now) &&
       !starts_throwaway(next.bytes)) {
-    Command copy{target_, {}, wire_, '\n' + next.bytes};
+    Command copy{.target = target_, .wire = wire_, .input = next.bytes};
     universe_.scheduler.after(universe_.dice.up_to(delay),
                               [this, copy] { link_.open(copy, {}, ++link_.connections_); });
   }

@@ -1,9 +1,8 @@
 #include "faults/sim/model_kernel.hpp"
 
 #include "faults/sim/model_machine.hpp"
+#include "protocol/model/json_fields.hpp"
 #include "protocol/model/json_text.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace holdfast::faults {
 namespace {
@@ -23,15 +22,12 @@ bool completes(std::string& partial, const Frame& piece) {
 }
 
 CellOrder read_order(const History& history, std::string_view document) {
-  const auto json = nlohmann::json::parse(document);
-  const auto& code = json.at("code").get_ref<const std::string&>();
-  CellOrder order{std::stoul(code), json.at("token"), from_seconds(json.at("timeout")),
-                  json.at("on_timeout").get_ref<const std::string&>() == "interrupt"};
+  const JsonFields json(document);
+  const std::string code = json.text("code");
+  CellOrder order{std::stoul(code), json.text("token"), json.seconds("timeout").value(),
+                  json.text("on_timeout") == "interrupt", json.seconds("idle_timeout")};
   if (code != model_code(history, order.step)) {
     throw std::logic_error("a cell's code was changed on its way");
-  }
-  if (const auto& idle = json.at("idle_timeout"); !idle.is_null()) {
-    order.idle_timeout = from_seconds(idle);
   }
   return order;
 }

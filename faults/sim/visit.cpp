@@ -1,44 +1,44 @@
 #include "faults/sim/visit.hpp"
 
 #include "faults/sim/model_machine.hpp"
+#include "protocol/model/json_fields.hpp"
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace holdfast::faults {
 namespace {
 
-using Json = nlohmann::json;
 using Mode = Opening::Mode;
 
 constexpr std::size_t files_reply_bytes = 256 * limits::kib;
 
+KernelAddress read_address(const JsonFields& json) {
+  return {json.text("dir"), {json.text("incarnation")}, json.optional_text("machine").value_or("")};
+}
+
 Opening read_opening(std::string_view document) {
-  const Json json = Json::parse(document);
-  const auto& mode = json.at("mode").get_ref<const std::string&>();
-  Opening opening{mode == "attach"  ? Mode::attach
-                  : mode == "spawn" ? Mode::spawn
-                  : mode == "once"  ? Mode::once
-                                    : Mode::dispose};
-  for (const Json& kernel : json.at("dispose")) {
-    opening.dispose.push_back({kernel.at("dir"), {kernel.at("incarnation")}});
+  const JsonFields json(document);
+  const std::string mode = json.text("mode");
+  Opening opening{.mode = mode == "attach"  ? Mode::attach
+                          : mode == "spawn" ? Mode::spawn
+                          : mode == "once"  ? Mode::once
+                                            : Mode::dispose,
+                  .wire = json.text("wire") == "files" ? Wire::files : Wire::stream,
+                  .wait = json.seconds("wait").value_or(Duration{}),
+                  .linger = json.seconds("linger").value_or(Duration{})};
+  for (const JsonView kernel : json.list("dispose")) {
+    opening.dispose.push_back(read_address(JsonFields(kernel.raw())));
   }
   if (opening.mode == Mode::attach) {
-    opening.kernel = {json.at("dir"), {json.at("incarnation")}, json.at("machine")};
-    if (const Json& follow = json.at("follow"); !follow.is_null()) {
-      opening.follow = {{follow.at(0)}, follow.at(1)};
-    }
+    opening.kernel = read_address(json);
   } else if (opening.mode != Mode::dispose) {
-    opening.birth = {.id = json.at("id"), .claim = from_seconds(json.at("claim"))};
-    if (const Json& base = json.at("remote_dir"); !base.is_null()) {
-      opening.birth.remote_dir = base;
-    }
+    opening.birth = {.id = json.text("id"),
+                     .remote_dir = json.optional_text("remote_dir"),
+                     .claim = json.seconds("claim").value()};
   }
-  if (json.at("wire").get_ref<const std::string&>() == "files") {
-    opening.wire = Wire::files;
-    opening.wait = from_seconds(json.at("wait"));
-    opening.linger = from_seconds(json.at("linger"));
+  if (const auto follow = json.list("follow"); !follow.empty()) {
+    opening.follow = {{static_cast<std::uint64_t>(follow.at(0).number())},
+                      static_cast<std::uint64_t>(follow.at(1).number())};
   }
   return opening;
 }
@@ -46,10 +46,7 @@ Opening read_opening(std::string_view document) {
 } // namespace
 
 void Visit::receive(std::string_view bytes) {
-  if (channel_.target().backend.kind == BackendKind::client &&
-      bytes.size() > limits::client_input_bytes) {
-    throw std::logic_error("a client command is over its size limit");
-  }
+  
   std::vector<Frame> frames;
   reader_.read(bytes, frames);
   for (Frame& frame : frames) {

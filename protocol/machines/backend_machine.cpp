@@ -75,7 +75,7 @@ void BackendMachine::on(WriteBytes order) {
   }
   const auto queued = std::ranges::find(queue_, order.command, &Launch::command);
   if (queued != queue_.end()) {
-    queued->input += order.bytes;
+    queued->input.frames += order.bytes;
   }
 }
 

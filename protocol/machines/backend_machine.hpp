@@ -15,7 +15,7 @@ struct Launch {
   Owner owner;
   std::string python;
   Wire wire = Wire::stream;
-  std::string input;
+  CommandInput input;
   /// For the first frame, counted from when the command really starts.
   Duration patience{};
   /// Sends to the kernel whose command it is.
@@ -47,7 +47,7 @@ struct CommandExited {
 
 /// `Leave` comes from the host, once no session uses the backend.
 using ToBackend =
-    std::variant<Tick, Launch, WriteBytes, DropCommand, CommandPrinted, CommandExited, Leave>;
+    std::variant<CommandPrinted, WriteBytes, Launch, CommandExited, DropCommand, Tick, Leave>;
 
 class BackendPort {
 public:

@@ -9,7 +9,8 @@
 #include <memory>
 #include <variant>
 
-// What the actors say to each other. Each variant is one actor's inbox, and becomes its CAF type.
+// What the actors say to each other. Each variant is one actor's inbox, and becomes its CAF type. CAF
+// tries the alternatives in turn, so the frequent ones stand first.
 namespace holdfast {
 
 using SessionId = Serial<struct SessionTag>;
@@ -87,8 +88,7 @@ struct SessionStopped {
   SessionId session;
 };
 
-using ToHost = std::variant<Tick, Execute, Wait, Cancel, Interrupt, Close, Shutdown, SlotWanted,
-                            SlotReturned, SessionIdle, SessionClosed, SessionStopped>;
+using ToHost = std::variant<SessionIdle, Execute, SlotWanted, SlotReturned, SessionClosed, SessionStopped, Close, Wait, Cancel, Interrupt, Shutdown, Tick>;
 
 // From the host to a session.
 
@@ -167,8 +167,7 @@ struct KernelStopped {
 };
 
 using ToSession =
-    std::variant<Tick, Execute, Wait, Cancel, Interrupt, SlotGranted, Evict, EndHistory, Leave,
-                 KernelAnswered, CellEvents, ToolsCounted, JobEnded, KernelDied, KernelStopped>;
+    std::variant<JobEnded, CellEvents, Execute, KernelStopped, ToolsCounted, KernelAnswered, Tick, SlotGranted, EndHistory, Leave, KernelDied, Evict, Wait, Cancel, Interrupt>;
 
 // From a session to a kernel.
 
@@ -253,14 +252,12 @@ struct ToolAnswered {
 /// Its last message: no call is dispatched after this.
 struct PollerEnded {};
 
-using ToKernel = std::variant<Tick, StartKernel, RunCell, RunThrowaway, WatchCell, DisposeKernels,
-                              InterruptCell, AbortJob, Leave, FramesArrived, CommandEnded,
-                              ToolDispatched, ToolAnswered, PollerEnded>;
+using ToKernel = std::variant<FramesArrived, Tick, RunCell, CommandEnded, ToolDispatched, ToolAnswered, Leave, PollerEnded, StartKernel, DisposeKernels, RunThrowaway, WatchCell, InterruptCell, AbortJob>;
 
 // To a poller: from its kernel, and `ToolAnswered` from the caller.
 
 struct Disarm {};
 
-using ToPoller = std::variant<Tick, CallDocument, ToolAnswered, Disarm>;
+using ToPoller = std::variant<CallDocument, ToolAnswered, Disarm, Tick>;
 
 } // namespace holdfast

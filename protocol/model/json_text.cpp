@@ -1,10 +1,15 @@
 #include "protocol/model/json_text.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <functional>
+#include <numeric>
 
 namespace holdfast {
 namespace {
+
+constexpr std::size_t usual_object_bytes = 500;
 
 struct Utf8Lead {
   std::size_t continuation_bytes;
@@ -38,7 +43,7 @@ Utf8Lead describe_lead(unsigned char lead) {
 template <class Number> void append_number(std::string& out, Number value) {
   std::array<char, 32> digits{};
   const auto written = std::to_chars(digits.begin(), digits.end(), value);
-  out.append(digits.data(), written.ptr);
+  out.append(digits.data(), static_cast<std::size_t>(written.ptr - digits.data()));
 }
 
 void append_escape(std::string& out, unsigned char byte) {
@@ -60,6 +65,10 @@ void append_escape(std::string& out, unsigned char byte) {
 } // namespace
 
 bool is_utf8(std::string_view text) {
+  // Without an early exit, so that the compiler can do it in bulk.
+  if (std::accumulate(text.begin(), text.end(), char{}, std::bit_or<char>{}) >> 7U == 0) {
+    return true;
+  }
   for (std::size_t at = 0; at < text.size();) {
     const auto byte = static_cast<unsigned char>(text[at++]);
     if (byte < 0x80) {
@@ -80,19 +89,25 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
+std::size_t plain_json_prefix(std::string_view text) {
+  static constexpr auto special = [] {
+    std::array<bool, 256> table{};
+    std::fill_n(table.begin(), 0x20, true);
+    table['"'] = table['\\'] = true;
+    return table;
+  }();
+  const auto is_special = [](char letter) { return special[static_cast<unsigned char>(letter)]; };
+  return static_cast<std::size_t>(std::find_if(text.begin(), text.end(), is_special) - text.begin());
+}
+
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
-  std::size_t plain_from = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (byte < 0x20 || byte == '"' || byte == '\\') {
-      out.append(text, plain_from, at - plain_from);
-      append_escape(out, byte);
-      plain_from = at + 1;
-    }
+  for (std::size_t plain = 0; (plain = plain_json_prefix(text)) < text.size();) {
+    out.append(text.data(), plain);
+    append_escape(out, static_cast<unsigned char>(text[plain]));
+    text.remove_prefix(plain + 1);
   }
-  out.append(text, plain_from);
-  out += '"';
+  out.append(text) += '"';
 }
 
 bool nests_deeper_than(std::string_view json, std::size_t limit) {
@@ -117,14 +132,21 @@ bool nests_deeper_than(std::string_view json, std::size_t limit) {
 }
 
 void JsonObject::begin(std::string_view key) {
+  const char separator = out_.empty() ? '{' : ',';
   if (out_.empty()) {
-    out_.reserve(256);
-    out_ += '{';
-  } else {
-    out_ += ',';
+    out_.reserve(usual_object_bytes);
   }
-  append_json_string(out_, key);
-  out_ += ':';
+  std::array<char, 32> head{separator, '"'};
+  if (key.size() > head.size() - 4 || plain_json_prefix(key) < key.size()) {
+    append_json_string(out_ += separator, key);
+    out_ += ':';
+    return;
+  }
+  // One append in place of five, which is most of the cost of a small object.
+  char* end = std::copy(key.begin(), key.end(), head.begin() + 2);
+  *end++ = '"';
+  *end++ = ':';
+  out_.append(head.data(), static_cast<std::size_t>(end - head.data()));
 }
 
 JsonObject& JsonObject::text(std::string_view key, std::string_view value) {

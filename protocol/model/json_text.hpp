@@ -11,6 +11,9 @@ namespace holdfast {
 
 bool is_utf8(std::string_view text);
 
+/// How many bytes at the start of `text` stand for themselves in a JSON string.
+std::size_t plain_json_prefix(std::string_view text);
+
 /// Appends `text`, which must be UTF-8, as a JSON string.
 void append_json_string(std::string& out, std::string_view text);
 

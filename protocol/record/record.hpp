@@ -41,8 +41,10 @@ struct Loss {
 struct News {
   std::optional<Loss> loss;
   bool reset = false;
+  /// A cell was sent to a throwaway process, and its variables went with that.
+  bool throwaway = false;
 
-  [[nodiscard]] bool empty() const { return !loss && !reset; }
+  [[nodiscard]] bool empty() const { return !loss && !reset && !throwaway; }
   friend bool operator==(const News&, const News&) = default;
 };
 

@@ -1,15 +1,11 @@
+#include "protocol/model/json_fields.hpp"
 #include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
 #include "protocol/record/record.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 namespace holdfast {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr std::uint64_t record_format = 1;
 
@@ -42,62 +38,54 @@ std::string kernel_json(const LiveKernel& kernel) {
       .finish();
 }
 
-std::optional<std::string> optional_text(const Json& json) {
-  return json.is_null() ? std::nullopt : std::optional(json.get<std::string>());
+WallTime time_at(const JsonFields& json, std::string_view key) {
+  return WallTime(std::chrono::milliseconds(json.count(key)));
 }
 
-std::uint64_t count_at(const Json& json, const std::string& key) {
-  const Json& number = json.at(key);
-  if (!number.is_number_unsigned() || number.get<std::uint64_t>() > std::uint64_t{1} << 53U) {
-    throw RecordError("'" + key + "' is not a count", true);
-  }
-  return number.get<std::uint64_t>();
+KernelHandle read_handle(const JsonFields& json) {
+  return {{json.text("dir"), {json.text("incarnation")}, json.text("machine")}, json.text("python")};
 }
 
-WallTime time_at(const Json& json, const std::string& key) {
-  return WallTime(std::chrono::milliseconds(count_at(json, key)));
+LiveKernel read_kernel(const JsonFields& json) {
+  LiveKernel kernel{.handle = read_handle(json),
+                    .cwd = json.optional_text("cwd"),
+                    .pid = json.count("pid"),
+                    .python_version = json.text("python_version"),
+                    .executions = json.count("executions")};
+  std::ranges::transform(json.list("pass_env"), std::back_inserter(kernel.pass_env), JsonFields::text_of);
+  return kernel;
 }
 
-KernelHandle read_handle(const Json& json) {
-  return {{json.at("dir"), {json.at("incarnation")}, json.at("machine")}, json.at("python")};
+Target read_target(const JsonFields& json) {
+  const std::string context = json.text("context");
+  return {resolve_owner(json.text("session"), json.optional_text("child")),
+          parse_backend(json.text("backend"), context, context)};
 }
 
-LiveKernel read_kernel(const Json& json) {
-  return {read_handle(json),     optional_text(json.at("cwd")), json.at("pass_env"),
-          count_at(json, "pid"), json.at("python_version"),     count_at(json, "executions")};
-}
-
-Target read_target(const Json& json) {
-  const auto context = json.at("context").get<std::string>();
-  return {resolve_owner(json.at("session"), optional_text(json.at("child"))),
-          parse_backend(json.at("backend").get<std::string>(), context, context)};
-}
-
-Record read_record(const Json& json) {
-  if (const std::uint64_t format = count_at(json, "format"); format != record_format) {
+Record read_record(const JsonFields& json) {
+  if (const std::uint64_t format = json.count("format"); format != record_format) {
     throw RecordError("it has format " + std::to_string(format) +
                           ", and this version of Holdfast reads format 1",
                       format < record_format);
   }
   Record record{.target = read_target(json),
-                .cells = {count_at(json, "cells")},
-                .cell_id = json.at("cell_id"),
+                .cells = {json.count("cells")},
+                .cell_id = json.text("cell_id"),
                 .busy_until = time_at(json, "busy_until_ms"),
                 .last_used = time_at(json, "last_used_ms"),
-                .news = {.reset = json.at("untold_reset")},
-                .closed = json.at("closed")};
-  if (const Json& kernel = json.at("kernel"); !kernel.is_null()) {
-    record.kernel = read_kernel(kernel);
+                .news = {.reset = json.flag("untold_reset"), .throwaway = json.flag("untold_throwaway")},
+                .closed = json.flag("closed")};
+  if (const auto kernel = json.object("kernel")) {
+    record.kernel = read_kernel(*kernel);
   }
-  if (const CellNumber pending{count_at(json, "pending")}; pending != CellNumber{}) {
+  if (const CellNumber pending{json.count("pending")}; pending != CellNumber{}) {
     record.pending = pending;
   }
-  if (const Json& loss = json.at("untold_loss"); !loss.is_null()) {
-    record.news.loss = {cause_named(loss.at("cause").get<std::string>()).value_or(Cause::unknown),
-                        loss.at("note")};
+  if (const auto loss = json.object("untold_loss")) {
+    record.news.loss = {cause_named(loss->text("cause")).value_or(Cause::unknown), loss->text("note")};
   }
-  for (const Json& handle : json.at("retired")) {
-    record.retired.push_back(read_handle(handle));
+  for (const JsonView handle : json.list("retired")) {
+    record.retired.push_back(read_handle(JsonFields(handle.raw())));
   }
   return record;
 }
@@ -121,7 +109,7 @@ std::string record_text(const Record& record) {
       .raw("untold_loss",
            loss ? JsonObject{}.text("cause", name_of(loss->cause)).text("note", loss->note).finish()
                 : "null")
-      .flag("untold_reset", record.news.reset)
+      .flag("untold_reset", record.news.reset).flag("untold_throwaway", record.news.throwaway)
       .raw("retired",
            json_array(record.retired,
                       [](const KernelHandle& handle) { return handle_json(handle).finish(); }))
@@ -130,16 +118,10 @@ std::string record_text(const Record& record) {
 }
 
 Record parse_record(std::string_view text) {
-  if (nests_deeper_than(text, limits::json_depth)) {
-    throw RecordError("it nests too deeply", true);
-  }
   try {
-    return read_record(Json::parse(text));
-  } catch (const Json::parse_error& error) {
-    throw RecordError("it is not valid JSON at byte " + std::to_string(error.byte), true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw RecordError(std::string(message.substr(message.find(' ') + 1)), true);
+    return read_record(JsonFields(text));
+  } catch (const JsonError& error) {
+    throw RecordError(error.what(), true);
   } catch (const UsageError& error) {
     throw RecordError(error.what(), true);
   }

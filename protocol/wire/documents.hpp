@@ -58,8 +58,16 @@ struct Opening {
   Duration linger{};
 };
 
-/// The start of a command's stdin: the runner program, then the `open` document.
-std::string opening_input(const Opening& opening);
+/// A command's stdin: the line with the runner program, then frames.
+struct CommandInput {
+  std::string_view program;
+  std::string frames;
+
+  [[nodiscard]] std::size_t size() const { return program.size() + frames.size(); }
+};
+
+/// With the `open` document.
+CommandInput opening_input(const Opening& opening);
 
 /// A request with the host's settings filled in.
 struct CellTerms {

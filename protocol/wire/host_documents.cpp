@@ -64,15 +64,12 @@ std::string tool_json(const Tool& tool) {
 
 } // namespace
 
-std::string opening_input(const Opening& opening) {
+CommandInput opening_input(const Opening& opening) {
   const bool starts = opening.mode == Opening::Mode::spawn || opening.mode == Opening::Mode::once;
-  const std::string_view program = starts ? full_runner_program() : small_runner_program();
-  std::string input;
-  input.reserve(program.size() + limits::kib);
-  input += program;
+  CommandInput input{starts ? full_runner_program() : small_runner_program()};
   for (const Frame& piece :
        split_document({Verb::open}, open_document(opening), limits::frame_payload_bytes)) {
-    append_frame(input, piece);
+    append_frame(input.frames, piece);
   }
   return input;
 }

@@ -11,7 +11,7 @@ const std::string format_1 =
     R"("kernel":{"dir":"/tmp/holdfast-1","incarnation":"i2","machine":"boot/7","python":"python3",)"
     R"("cwd":null,"pass_env":["TOKEN"],"pid":9,"python_version":"3.11.2","executions":4},)"
     R"("cells":1000001,"cell_id":"5f0c9a-2","pending":1000001,"busy_until_ms":20,"last_used_ms":10,)"
-    R"("untold_loss":{"cause":"oom","note":"Gone."},"untold_reset":true,)"
+    R"("untold_loss":{"cause":"oom","note":"Gone."},"untold_reset":true,"untold_throwaway":false,)"
     R"("retired":[{"dir":"/tmp/holdfast-0","incarnation":"i1","machine":"","python":"py"}],)"
     R"("closed":false})";
 

@@ -86,23 +86,33 @@ Time Link::ping_time() const {
 void Link::launch(Time now, const Needs& needs) {
   opening_.follow = needs.follow;
   outbox_.rewind();
-  std::string frames;
   if (wire_ == Wire::files) {
     plan_poll(needs);
-    // After a failure, greet before sending anything new, so that `ran: no` stays provable.
-    if (!outbox_.empty() && (!last_failed_ || outbox_.exposed())) {
-      outbox_.take(frames, input_limit_ - opening_input(opening_).size());
-      outbox_.append_ping(frames);
-    }
-    if (outbox_.has_untaken()) {
-      opening_.wait = opening_.linger = {};
-    }
+  }
+  CommandInput input = opening_input(opening_);
+  if (wire_ == Wire::files && !outbox_.empty()) {
+    load_frames(input);
   }
   const Duration usual = needs.engaged ? stall_ : first_patience_;
 
   patience_ = std::max(usual + opening_.wait, learned_patience_);
   launched_at_ = now;
-  command_ = port_.launch_command(opening_input(opening_) + frames, patience_);
+  command_ = port_.launch_command(std::move(input), patience_);
+}
+
+void Link::load_frames(CommandInput& input) {
+  std::string frames;
+  // After a failure, greet before sending anything new, so that `ran: no` stays provable.
+  if (!last_failed_ || outbox_.exposed()) {
+    outbox_.take(frames, input_limit_ - std::min(input_limit_, input.size()));
+    outbox_.append_ping(frames);
+  }
+  if (outbox_.has_untaken()) {
+    // The next command has more to bring, so this one must not wait.
+    opening_.wait = opening_.linger = {};
+    input = opening_input(opening_);
+  }
+  input.frames += frames;
 }
 
 void Link::plan_poll(const Needs& needs) {

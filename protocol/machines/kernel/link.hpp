@@ -52,6 +52,7 @@ public:
 
 private:
   void launch(Time now, const Needs& needs);
+  void load_frames(CommandInput& input);
   void plan_poll(const Needs& needs);
   void feed(Time now);
   void forget_command();

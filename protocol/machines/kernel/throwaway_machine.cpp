@@ -37,11 +37,11 @@ void ThrowawayMachine::on(RunThrowaway order) {
   }
   relay_.begin(std::move(cell.authority), cell.timeout);
 
-  std::string input = opening_input(
+  CommandInput input = opening_input(
       {.mode = Opening::Mode::once, .wire = plan_.wire, .birth = std::move(order.birth)});
   Outbox pieces;
   pieces.add_document({Verb::cell, cell.number}, cell.document);
-  pieces.take(input, files ? files_input_limit(plan_.target.backend) : std::string::npos);
+  pieces.take(input.frames, files ? files_input_limit(plan_.target.backend) - input.program.size() : std::string::npos);
   if (pieces.has_untaken() && !listens_) {
     end_job(Unreached{{.code = ErrorCode::start_failed,
                        .message = "No kernel can be started, and with nowhere writable the cell "

@@ -40,6 +40,7 @@ bool Ledger::load() {
     throw RecordError("it belongs to another session or backend", false);
   }
   record_ = std::move(record);
+  unsaved_.reset();
   text_ = std::move(text);
   return true;
 }
@@ -56,6 +57,7 @@ std::optional<Record> Ledger::peek() const {
 void Ledger::start_afresh() {
   record_ = {.target = target_};
   text_ = damaged_text;
+  unsaved_.reset();
 }
 
 void Ledger::save() {
@@ -67,19 +69,23 @@ void Ledger::save() {
     services_.records().write(key_, text);
     text_ = std::move(text);
   }
+  unsaved_.reset();
 }
 
-bool Ledger::try_save() {
+void Ledger::try_save() {
   try {
     save();
-    return true;
   } catch (const StoreError& error) {
     services_.warn(clean_text(error.what(), {}, limits::message_bytes));
-    return false;
+    unsaved_ = record_;
   }
 }
 
 void Ledger::roll_back() {
+  if (unsaved_) {
+    record_ = *unsaved_;
+    return;
+  }
   if (text_ == damaged_text) {
     text_.clear();
   }

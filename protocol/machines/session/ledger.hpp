@@ -31,10 +31,11 @@ public:
 
   /// Needs the lock. Removes a record with nothing left to say. Throws `StoreError`.
   void save();
-  /// Warns instead of throwing.
-  bool try_save();
+  /// For what has already happened: if it can't be written, warns and remembers it.
+  void try_save();
+  [[nodiscard]] bool has_unsaved_news() const { return unsaved_.has_value(); }
 
-  /// Undoes the changes since the last `load` or `save` that worked.
+  /// Undoes the changes since the last `load`, `try_save`, or `save` that worked.
   void roll_back();
 
   /// Moves the kernel, if there is one, to the list of those to clear away.
@@ -53,6 +54,7 @@ private:
   Record record_;
   /// As last read or written, so that an unchanged record is not parsed again.
   std::string text_;
+  std::optional<Record> unsaved_;
   bool in_line_ = false;
   bool locked_ = false;
 };

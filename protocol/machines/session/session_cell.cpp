@@ -96,11 +96,7 @@ void SessionMachine::run_throwaway(Refusal refusal) {
   services_.warn(clean("session " + journal_.owner() + ": " + notes::fallback(refusal.reason)));
   Birth terms = birth();
   terms.remote_dir = refusal.writable_directory;
-  // If this host dies, nobody is told that the cell's variables went with its process.
-  turn_->news_before_fallback = ledger_->news;
-  if (ledger_->news.empty()) {
-    ledger_->news.loss = {Cause::exit, notes::throwaway_untold()};
-  }
+  turn_->earlier_throwaway = std::exchange(ledger_->news.throwaway, true);
   RunCell cell = prepare_cell();
   turn_->fallback = std::move(refusal);
   drop_kernel_actor();

@@ -46,8 +46,8 @@ private:
     std::optional<std::string> called_off;
     /// Why there is no kernel.
     std::optional<Refusal> fallback;
-    /// The news from before a fallback cell put its own in the record.
-    News news_before_fallback;
+    /// What the record's news said before this cell fell back.
+    bool earlier_throwaway = false;
     /// Another host's kernel that this close has already killed.
     std::optional<KernelAddress> killed_unlocked;
     bool had_history = false;

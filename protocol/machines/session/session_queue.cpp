@@ -159,7 +159,7 @@ void SessionMachine::answer_impatient(Errand& errand, bool has_turn) {
   Result result = has_turn ? progress(false) : blank_result(errand);
   result.status = Status::running;
   result.ran = has_turn && turn_->cell_started_at ? Ran::yes : Ran::unknown;
-  const News news = result.ran == Ran::yes && !turn_->fallback ? ledger_->news : News{};
+  const News news = result.ran == Ran::yes ? ledger_->news : News{};
   tell(result, news);
   if (deliver(result, impatient)) {
     mark_told(news);

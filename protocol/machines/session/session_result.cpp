@@ -39,7 +39,7 @@ void SessionMachine::conclude(const JobEnded& end) {
     result.kernel.reused = result.kernel.execution_count > 1;
   }
   if (turn_->fallback) {
-    ledger_->news = turn_->news_before_fallback;
+    ledger_->news.throwaway = end.ran == Ran::no ? turn_->earlier_throwaway : ledger_->news.throwaway;
     result.kernel.ended = true;
   } else if (turn_->phase == Phase::running && end.ran == Ran::no) {
     ledger_->pending.reset();
@@ -131,11 +131,14 @@ void SessionMachine::abandon_or_keep(Result& result) {
   if (asked.value_or(settings_.on_unreachable) == OnUnreachable::abandon) {
     lose_kernel({.cause = Cause::unreachable}, result.ran);
     ledger_->news.loss->note = notes::abandoned();
-    if (ledger_.try_save()) {
+    try {
+      ledger_.save();
       return;
+    } catch (const StoreError& error) {
+      // A loss that is not written down could be undone by the next host.
+      services_.warn(clean(error.what()));
+      ledger_.roll_back();
     }
-    // A loss that is not written down could be undone by the next host.
-    ledger_.roll_back();
   }
   notes::append(result.kernel.note, notes::kept(false));
 }
@@ -175,10 +178,7 @@ void SessionMachine::settle(Result result, bool tell_news) {
   tell(result, news);
   if (deliver(result, errand.waiters)) {
     mark_told(news);
-  } else if (turn_->fallback && result.ran != Ran::no && ledger_->news.empty()) {
-    ledger_->news.loss = {Cause::exit, notes::throwaway_untold()};
-    ledger_.try_save();
-  }
+  } 
   if (ledger_.locked() && result.error_code != ErrorCode::unreachable) {
     dispose_retired();
   }
@@ -198,10 +198,11 @@ void SessionMachine::answer_from_memory() {
 
 void SessionMachine::tell(Result& result, const News& news) {
   result.kernel.state_reset |= news.reset;
-  if (news.loss) {
+  // `mode: per_call` already says that nothing lasts.
+  if (news.loss || (news.throwaway && result.kernel.mode != KernelMode::per_call)) {
+    auto [cause, note] = news.loss.value_or(Loss{Cause::exit, notes::throwaway_untold()});
     result.kernel.state_lost = true;
-    result.kernel.cause = news.loss->cause;
-    std::string note = news.loss->note;
+    result.kernel.cause = cause;
     notes::append(note, result.kernel.note);
     result.kernel.note = std::move(note);
   }
@@ -218,6 +219,7 @@ void SessionMachine::mark_told(const News& news) {
     ledger_->news.loss.reset();
   }
   ledger_->news.reset &= !news.reset;
+  ledger_->news.throwaway &= !news.throwaway;
   ledger_.try_save();
 }
 

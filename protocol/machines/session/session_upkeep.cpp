@@ -46,7 +46,8 @@ void SessionMachine::dispose_retired() {
   const auto clears_newest = [&](const auto& disposal) {
     return disposal.second.back() == ledger_->retired.back().address;
   };
-  if (ledger_->retired.empty() || close_is_next ||
+  // While the stored record still names the kernel, its files are the only account of its death.
+  if (ledger_->retired.empty() || close_is_next || ledger_.has_unsaved_news() ||
       std::any_of(disposals_.begin(), disposals_.end(), clears_newest)) {
     return;
   }

@@ -4,7 +4,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/holdfast/config/host_files.hpp"
-#include "tools/holdfast/json/json_view.hpp"
+#include "protocol/model/json_view.hpp"
 
 #include <toml++/toml.h>
 

@@ -3,7 +3,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "protocol/text/captured_text.hpp"
-#include "tools/holdfast/json/json_view.hpp"
+#include "protocol/model/json_view.hpp"
 
 #include <algorithm>
 #include <list>

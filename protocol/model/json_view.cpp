@@ -1,4 +1,4 @@
-#include "tools/holdfast/json/json_view.hpp"
+#include "protocol/model/json_view.hpp"
 
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
@@ -9,7 +9,7 @@
 #include <limits>
 #include <optional>
 
-namespace holdfast::cli {
+namespace holdfast {
 namespace {
 
 constexpr std::string_view escape_letters = "\"\\/bfnrt";
@@ -121,7 +121,7 @@ private:
   }
 
   void skip_space() {
-    while (take(' ') || take('\n') || take('\r') || take('\t')) {
+    while (peek() <= ' ' && (take(' ') || take('\n') || take('\r') || take('\t'))) {
     }
   }
 
@@ -152,14 +152,16 @@ private:
   }
 
   void rest_of_string() {
-    while (!take('"')) {
+    for (;;) {
+      at_ += plain_json_prefix({text_.data() + at_, text_.size() - at_});
+      if (take('"')) {
+        return;
+      }
       const auto byte = static_cast<unsigned char>(peek());
       if (byte < 0x20) {
         fail(at_ < text_.size() ? "unescaped control character" : "unfinished string");
       }
-      if (byte != '\\') {
-        ++at_;
-      } else if (leading_code_unit(text_.substr(at_))) {
+      if (leading_code_unit(text_.substr(at_))) {
         at_ += 6;
       } else if (at_ + 1 < text_.size() &&
                  escape_letters.find(text_[at_ + 1]) != std::string_view::npos) {
@@ -250,6 +252,9 @@ double JsonView::number() const {
 
 std::string JsonView::string() const {
   std::string_view rest = raw_.substr(1, raw_.size() - 2);
+  if (rest.find('\\') == std::string_view::npos) {
+    return std::string(rest);
+  }
   std::string out;
   out.reserve(rest.size());
   for (auto escape = rest.find('\\'); escape != std::string_view::npos; escape = rest.find('\\')) {
@@ -282,6 +287,26 @@ std::vector<JsonView::Member> JsonView::members() const {
   return members;
 }
 
+std::vector<JsonView::RawMember> JsonView::parse_object(std::string_view text) {
+  Scanner scanner(text);
+  if (!is_utf8(text) || !scanner.take_punctuation('{')) {
+    throw JsonError("expected a JSON object");
+  }
+  std::vector<RawMember> members;
+  members.reserve(16);
+  if (!scanner.take_punctuation('}')) {
+    do {
+      const std::string_view key = scanner.key();
+      members.emplace_back(key.substr(1, key.size() - 2), JsonView(scanner.value()));
+    } while (scanner.take_punctuation(','));
+    if (!scanner.take_punctuation('}')) {
+      throw JsonError("the object is cut short or damaged");
+    }
+  }
+  scanner.expect_end();
+  return members;
+}
+
 std::string_view describe_kind(JsonView::Kind kind) {
   constexpr std::array<std::string_view, 6> names{"null",     "a boolean", "a number",
                                                   "a string", "an array",  "an object"};
@@ -294,4 +319,4 @@ std::string json_string(std::string_view text) {
   return out;
 }
 
-} // namespace holdfast::cli
+} // namespace holdfast

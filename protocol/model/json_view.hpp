@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace holdfast::cli {
+namespace holdfast {
 
 /// Says what is wrong with a JSON text, and at which byte.
 class JsonError : public std::runtime_error {
@@ -24,6 +24,10 @@ public:
 
   /// Checks the syntax, the encoding and `limits::json_depth`. Throws `JsonError`.
   static JsonView parse(std::string_view text);
+
+  /// The same for an object, in one pass. Keys stay as written, without their quotes.
+  using RawMember = std::pair<std::string_view, JsonView>;
+  static std::vector<RawMember> parse_object(std::string_view text);
 
   /// What can be read of a broken object: its members up to the damage. The damaged one is null.
   static std::vector<Member> salvage(std::string_view text);
@@ -56,4 +60,4 @@ std::string_view describe_kind(JsonView::Kind kind);
 /// `text`, which must be UTF-8, as a JSON string.
 std::string json_string(std::string_view text);
 
-} // namespace holdfast::cli
+} // namespace holdfast
