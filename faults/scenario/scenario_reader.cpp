@@ -1,10 +1,8 @@
 #include "faults/scenario/json_place.hpp"
 #include "faults/scenario/scenario_file.hpp"
+#include "faults/scenario/whole_file.hpp"
 #include "protocol/settings/setting_table.hpp"
 #include "protocol/settings/wording.hpp"
-
-#include <cstring>
-#include <fstream>
 
 namespace holdfast::faults {
 namespace {
@@ -257,21 +255,8 @@ Scenario parse_scenario(std::string_view text) {
 }
 
 Scenario read_scenario(const std::filesystem::path& file) {
-  try {
-    std::ifstream input(file, std::ios::binary);
-    std::string text;
-    std::array<char, 1U << 16U> block{};
-    while (input && text.size() <= scenario_limits::file_bytes) {
-      input.read(block.data(), block.size());
-      text.append(block.data(), static_cast<std::size_t>(input.gcount()));
-    }
-    if (!input.is_open() || input.bad()) {
-      throw UsageError(std::string("can't be read: ") + std::strerror(errno));
-    }
-    return parse_scenario(text);
-  } catch (const UsageError& error) {
-    throw UsageError(printable(file.string()) + ": " + error.what());
-  }
+  return about_file(file,
+                    [&] { return parse_scenario(read_file(file, scenario_limits::file_bytes)); });
 }
 
 } // namespace holdfast::faults

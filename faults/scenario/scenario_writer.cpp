@@ -1,10 +1,7 @@
 #include "faults/scenario/json_place.hpp"
 #include "faults/scenario/scenario_file.hpp"
+#include "faults/scenario/whole_file.hpp"
 #include "protocol/machines/history_facts.hpp"
-#include "protocol/settings/wording.hpp"
-
-#include <cstring>
-#include <fstream>
 
 namespace holdfast::faults {
 namespace {
@@ -189,12 +186,7 @@ std::string scenario_text(const Scenario& scenario) {
 }
 
 void write_scenario(const Scenario& scenario, const std::filesystem::path& file) {
-  std::ofstream output(file, std::ios::binary);
-  output << scenario_text(scenario);
-  output.close();
-  if (output.fail()) {
-    throw UsageError("can't write " + printable(file.string()) + ": " + std::strerror(errno));
-  }
+  write_file(file, scenario_text(scenario));
 }
 
 } // namespace holdfast::faults

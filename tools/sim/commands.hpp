@@ -26,6 +26,9 @@ struct Options {
   /// Where failing scenarios are written.
   std::string out = "failures";
   std::optional<std::string> trace;
+  std::optional<std::string> html;
+  /// Where `shrink`, `import` and `timeline` write, in place of stdout.
+  std::optional<std::string> output;
   bool singles_only = false;
   bool json = false;
 };
@@ -33,5 +36,7 @@ struct Options {
 int run_command(const Options& options);
 int sweep_command(const Options& options);
 int replay_command(const Options& options);
+int shrink_command(const Options& options);
+int timeline_command(const Options& options);
 
 } // namespace holdfast::sim

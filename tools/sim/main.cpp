@@ -87,6 +87,23 @@ void add_replay(CLI::App& app, Options& options) {
       ->type_name("N")
       ->transform(whole_number(0));
   replay.add_option("--trace", options.trace, "Write the history as JSON Lines")->type_name("FILE");
+  replay.add_option("--html", options.html, "Write a timeline as one page")->type_name("FILE");
+}
+
+void add_converters(CLI::App& app, Options& options) {
+  const auto add = [&](const char* name, const char* purpose, const char* output_flags) {
+    CLI::App* command = app.add_subcommand(name, purpose);
+    command->add_option(output_flags, options.output, "In place of stdout")->type_name("FILE");
+    return command;
+  };
+  CLI::App& shrink = *add("shrink", "Cut a failing scenario down to what matters", "-o,--out");
+  shrink.add_option("FILE", options.files, "A scenario file")->required()->expected(1);
+  shrink.add_option("--seed", options.seed, "In place of the file's")
+      ->type_name("N")
+      ->transform(whole_number(0));
+  for (CLI::App* command : {add("timeline", "Draw a trace as one HTML page", "-o,--out,--html")}) {
+    command->add_option("TRACE", options.files, "Trace files, or a state directory")->required();
+  }
 }
 
 int run_program(int argc, char** argv) {
@@ -97,6 +114,7 @@ int run_program(int argc, char** argv) {
   add_run(app, options);
   add_sweep(app, options);
   add_replay(app, options);
+  add_converters(app, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -104,6 +122,12 @@ int run_program(int argc, char** argv) {
   }
   if (app.got_subcommand("run")) {
     return run_command(options);
+  }
+  if (app.got_subcommand("shrink")) {
+    return shrink_command(options);
+  }
+  if (app.got_subcommand("timeline")) {
+    return timeline_command(options);
   }
   return app.got_subcommand("sweep") ? sweep_command(options) : replay_command(options);
 }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/sim/commands.hpp"
+
+#include <string_view>
+
+namespace holdfast::sim {
+
+/// Writes a command's product to the file that `--out` names, else to stdout. Throws `UsageError`.
+void write_output(const Options& options, std::string_view text);
+
+} // namespace holdfast::sim

@@ -1,0 +1,60 @@
+#include "tools/sim/timeline_page.hpp"
+
+#include "faults/trace/judged_trace.hpp"
+#include "protocol/model/json_text.hpp"
+#include "protocol/settings/wording.hpp"
+#include "tools/sim/story.hpp"
+
+namespace holdfast::sim {
+namespace {
+
+std::string event_json(const faults::TracedEvent& event) {
+  JsonObject json;
+  json.seconds("t", event.time);
+  if (!event.host.empty()) {
+    json.text("host", event.host);
+  }
+  add_event(json, event);
+  return json.finish();
+}
+
+std::string string_json(std::string_view text) {
+  std::string json;
+  append_json_string(json, text);
+  return json;
+}
+
+} // namespace
+
+void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
+                       const std::vector<std::string>& story) {
+  JsonObject run;
+  run.text("title", printable(trace.scenario.empty() ? title : trace.scenario))
+      .flag("judged", trace.replayed)
+      .count("damaged_lines", trace.damaged_lines)
+      .raw("story", json_array(story, string_json))
+      .raw("events", json_array(trace.events, event_json));
+  if (trace.wall_time) {
+    run.number("wall_time", *trace.wall_time);
+  }
+  runs_.push_back(run.finish());
+}
+
+void TimelinePage::add(std::string_view file, const faults::History& history,
+                       const std::vector<faults::Violation>& violations) {
+  add(file, faults::parse_trace(faults::judged_trace_text(history, violations)),
+      story_of_steps(history, violations));
+}
+
+std::string TimelinePage::html() const {
+  constexpr std::string_view slot = "RUNS_AS_JSON";
+  const std::size_t at = page_template.find(slot);
+  std::string page(page_template.substr(0, at));
+  // Without a '<', nothing in the data can end its element or begin another.
+  for (const char letter : json_array(runs_, std::identity{})) {
+    letter == '<' ? page.append("\\u003c") : page.append(1, letter);
+  }
+  return page.append(page_template.substr(at + slot.size()));
+}
+
+} // namespace holdfast::sim

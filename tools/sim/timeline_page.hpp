@@ -1,0 +1,27 @@
+#pragma once
+
+#include "faults/checks/checks.hpp"
+#include "faults/trace/trace_file.hpp"
+
+namespace holdfast::sim {
+
+/// One self-contained HTML page that shows one run, or offers a choice of several.
+class TimelinePage {
+public:
+  void add(std::string_view title, const faults::TraceFile& trace,
+           const std::vector<std::string>& story = {});
+  /// `file` is the title if the scenario has no name.
+  void add(std::string_view file, const faults::History& history,
+           const std::vector<faults::Violation>& violations);
+
+  [[nodiscard]] std::string html() const;
+
+private:
+  /// Each as JSON.
+  std::vector<std::string> runs_;
+};
+
+/// The files in tools/sim/page as one text, which the build embeds.
+extern const std::string_view page_template;
+
+} // namespace holdfast::sim
