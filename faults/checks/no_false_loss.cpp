@@ -7,6 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+bool loses_host_writes(const Strike& strike) {
+  return strike.fault.kind == Fault::Kind::host_crash ||
+         strike.fault.kind == Fault::Kind::host_disk_full;
+}
+
 /// One `state_lost`, and the ways in which it could be untrue.
 class Claim {
 public:
@@ -51,12 +56,9 @@ public:
 
   /// A host that could not write down that it had told a loss may tell it again.
   [[nodiscard]] bool may_be_a_repeat() const {
-    return evidence_.struck({}, said_at_.time, [](const Strike& strike) {
-      return strike.fault.kind == Fault::Kind::host_crash ||
-             strike.fault.kind == Fault::Kind::host_disk_full;
-    }) && std::ranges::any_of(evidence_.results(call_.target), [&](const Call* earlier) {
-             return earlier->answers[0] < said_at_ &&
-                    earlier->result->kernel.cause == kernel_.cause;
+    return evidence_.struck({}, said_at_.time, loses_host_writes) &&
+           std::ranges::any_of(evidence_.results(call_.target), [&](const Call* earlier) {
+             return earlier->answers[0] < said_at_ && earlier->result->kernel.state_lost;
            });
   }
 
@@ -84,8 +86,8 @@ private:
       return std::ranges::any_of(cells_,
                                  [&](const CellStory& cell) { return outlasted_grace(cell); });
     }
-    const bool closed_by_caller = !evidence_.closes(call_.target).empty() &&
-                                  evidence_.closes(call_.target)[0]->made < said_at_;
+    const bool closed_by_caller = std::ranges::any_of(
+        evidence_.closes(call_.target), [&](const Call* close) { return close->made < said_at_; });
     const bool fell_back = evidence_.struck({}, said_at_.time, [](const Strike& strike) {
       return strike.fault.kind >= Fault::Kind::no_fork &&
              strike.fault.kind <= Fault::Kind::disk_full;

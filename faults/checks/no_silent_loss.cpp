@@ -11,7 +11,8 @@ bool warns(const Evidence& evidence, const Call& call, const CellStory& before,
   if (call.answers[0] < before.turn()) {
     return false;
   }
-  if (kernel.mode == KernelMode::per_call && (subject == &before || subject == &after)) {
+  const bool nothing_to_lose = evidence.truth().namespaces[before.run()->space].throwaway;
+  if (kernel.mode == KernelMode::per_call && (nothing_to_lose || subject == &after)) {
     return true;
   }
   // The earlier cell's own result may tell of a still earlier loss.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace holdfast::faults {
 namespace {
@@ -21,8 +22,9 @@ Scheduler::Scheduler(Dice& dice)
       rank_seed_(dice.bits()), unfair_steps_(200 + dice.below(2000)) {}
 
 void Scheduler::after(Duration delay, std::function<void()> job) {
-  timers_.push_back({now_ + std::max(delay, Duration{}), ++timers_set_, std::move(job)});
-  std::ranges::push_heap(timers_, later);
+  timers_.push_back({now_ + std::max(delay, Duration{}), jobs_.size()});
+  jobs_.push_back(std::move(job));
+  std::ranges::push_heap(timers_, std::greater{});
 }
 
 void Scheduler::drain(HostLife host) {
@@ -93,11 +95,11 @@ void Scheduler::run_actor(std::size_t index) {
 }
 
 void Scheduler::run_timer() {
-  std::ranges::pop_heap(timers_, later);
-  const Timer timer = std::move(timers_.back());
+  std::ranges::pop_heap(timers_, std::greater{});
+  const Timer timer = timers_.back();
   timers_.pop_back();
   skip_to(timer.due);
-  timer.job();
+  std::exchange(jobs_[timer.job], {})();
 }
 
 } // namespace holdfast::faults

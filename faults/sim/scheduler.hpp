@@ -4,6 +4,7 @@
 #include "faults/play/history.hpp"
 #include "faults/scenario/dice.hpp"
 
+#include <deque>
 #include <functional>
 #include <vector>
 
@@ -48,13 +49,11 @@ private:
 
   struct Timer {
     Duration due;
-    std::uint64_t order;
-    std::function<void()> job;
-  };
+    /// Its place in `jobs_`, which is also the order in which timers were set.
+    std::size_t job;
 
-  static bool later(const Timer& left, const Timer& right) {
-    return std::tie(left.due, left.order) > std::tie(right.due, right.order);
-  }
+    friend auto operator<=>(const Timer&, const Timer&) = default;
+  };
 
   /// An index into `ready_`, or its size for the timer that is due.
   std::size_t choose(bool timer_due);
@@ -66,12 +65,13 @@ private:
   std::uint64_t rank_seed_;
   std::uint64_t unfair_steps_;
   Duration now_{};
-  std::uint64_t timers_set_ = 0;
+
   std::uint64_t steps_ = 0;
   Duration second_began_{};
   std::uint64_t steps_before_this_second_ = 0;
   std::vector<Ready> ready_;
   std::vector<Timer> timers_;
+  std::deque<std::function<void()>> jobs_;
   std::vector<std::function<void()>> urgent_;
 };
 

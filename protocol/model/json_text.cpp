@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -44,6 +45,18 @@ template <class Number> void append_number(std::string& out, Number value) {
   std::array<char, 32> digits{};
   const auto written = std::to_chars(digits.begin(), digits.end(), value);
   out.append(digits.data(), static_cast<std::size_t>(written.ptr - digits.data()));
+}
+
+/// Looks at eight bytes at once for a control character, a quote or a backslash.
+bool word_may_be_special(const char* bytes) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  const auto has_byte_below = [](std::uint64_t eight, std::uint64_t bound) {
+    return (eight - ones * bound) & ~eight & (ones * 0x80);
+  };
+  return (has_byte_below(word, 0x20) | has_byte_below(word ^ (ones * '"'), 1) |
+          has_byte_below(word ^ (ones * '\\'), 1)) != 0;
 }
 
 void append_escape(std::string& out, unsigned char byte) {
@@ -97,7 +110,14 @@ std::size_t plain_json_prefix(std::string_view text) {
     return table;
   }();
   const auto is_special = [](char letter) { return special[static_cast<unsigned char>(letter)]; };
-  return static_cast<std::size_t>(std::find_if(text.begin(), text.end(), is_special) - text.begin());
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  for (; end - at >= 8 && !word_may_be_special(at); at += 8) {
+  }
+  while (at != end && !is_special(*at)) {
+    ++at;
+  }
+  return static_cast<std::size_t>(at - text.data());
 }
 
 void append_json_string(std::string& out, std::string_view text) {

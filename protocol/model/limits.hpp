@@ -110,6 +110,8 @@ inline constexpr auto last_attempt = 2s;
 inline constexpr auto idle_link = 60s;
 /// A `files` command waits this long on the far side, which leaves room to return within 2 s.
 inline constexpr auto poll_wait = 1500ms;
+/// A command that has printed its whole reply gets this long to exit, before the next one starts.
+inline constexpr auto poll_exit = 500ms;
 /// For a caller that wants output as it comes; long enough that a short cell still takes one
 /// command.
 inline constexpr auto poll_linger = 200ms;

@@ -173,7 +173,9 @@ private:
     if (program_missing() && !contains(said_, "shared librar")) {
       return no_python();
     }
-    auto words = last_lines(said_);
+    // Python follows the cause of a failed start with a dump of its threads.
+    constexpr std::string_view fatal = "Fatal Python error";
+    auto words = contains(said_, fatal) ? line_with(said_, fatal) : last_lines(said_);
     if (words.empty() && exit_.code == 0 && is(BackendKind::cmd)) {
       words = "does the prefix pass stdin on, as `exec -i` does?";
     }

@@ -90,6 +90,14 @@ TEST_P(OneHost, ADamagedRecordIsNamedAndHarmsNoOtherSession) {
   expect_clean_start();
 }
 
+TEST_P(OneHost, AnEmptiedRecordIsDamageAndNotAFreshStart) {
+  cell("x = 1");
+  const auto record = std::filesystem::directory_iterator(scratch.path() / "state/records")->path();
+  rigs::write_file(record, "");
+  EXPECT_EQ(cell("x")["error_code"], "start_failed");
+  EXPECT_EQ(cell("x = 2", {{"reset", true}})["kernel"]["state_reset"], true);
+}
+
 TEST_P(OneHost, ANewerStateDirectoryIsRefusedAndNothingRuns) {
   std::filesystem::create_directory(scratch.path() / "state");
   rigs::write_file(scratch.path() / "state/format", "99\n");

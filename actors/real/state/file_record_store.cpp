@@ -79,9 +79,9 @@ std::vector<std::string> FileRecordStore::keys(std::string_view prefix) {
   try {
     for (const auto& entry : std::filesystem::directory_iterator(path)) {
       auto name = entry.path().filename().string();
-      // An empty file is only a lock; a file that has just gone has no size.
+      // A file of one blank is only a lock; a file that has just gone has no size.
       std::error_code gone;
-      if (name.starts_with(prefix) && is_key(name) && entry.file_size(gone) > 0 && !gone) {
+      if (name.starts_with(prefix) && is_key(name) && entry.file_size(gone) != 1 && !gone) {
         found.push_back(std::move(name));
       }
     }

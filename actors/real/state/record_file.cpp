@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 namespace holdfast {
 namespace {
 
@@ -43,12 +45,48 @@ std::string read_start(const Fd& file, std::size_t size) {
   return text;
 }
 
+/// A new file appears with its one blank in it, so that an empty one always means damage.
+Fd open_or_create(const std::filesystem::path& path) {
+  for (;;) {
+    try {
+      return open_private(path, O_RDWR);
+    } catch (const std::system_error& error) {
+      if (error.code().value() != ENOENT) {
+        throw;
+      }
+    }
+    const auto draft = path.string() + '.' + std::to_string(::gettid());
+    auto file = open_private(draft, O_RDWR | O_CREAT | O_TRUNC);
+    const bool made =
+        ::write(file.get(), " ", 1) == 1 &&
+        (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0 ||
+         // Network file systems know only this way.
+         (errno == EINVAL && ::link(draft.c_str(), path.c_str()) == 0));
+    const int cause = errno;
+    ::unlink(draft.c_str());
+    if (made) {
+      return file;
+    }
+    if (cause != EEXIST) {
+      throw std::system_error(cause, std::generic_category());
+    }
+  }
+}
+
+/// No text for a file that is only a lock, and one that is no record for a file that was emptied.
+std::string meaning_of(std::string text) {
+  if (text.empty()) {
+    return "(an empty file)";
+  }
+  return text.find_first_not_of(' ') == std::string::npos ? std::string() : std::move(text);
+}
+
 } // namespace
 
 bool RecordFile::try_lock(Time now) {
   while (!locked_) {
     if (!file_) {
-      file_ = open_private(path_, O_RDWR | O_CREAT);
+      file_ = open_or_create(path_);
     }
     const bool won = !must_give_way(now) && set_lock(file_, range(F_WRLCK, lock_byte, 1));
     const auto status = status_of(file_);
@@ -84,7 +122,7 @@ void RecordFile::take_place(Time now) {
 }
 
 void RecordFile::unlock() noexcept {
-  if (locked_ && size_ == 0) {
+  if (locked_ && size_ == 1) {
     ::unlink(path_.c_str());
     file_.reset();
   } else if (file_ && !is_idle()) {
@@ -97,13 +135,16 @@ void RecordFile::unlock() noexcept {
 }
 
 std::string RecordFile::read() const {
-  return size_ == 0 ? std::string() : read_start(file_, size_);
+  return meaning_of(read_start(file_, size_));
 }
 
 void RecordFile::write(std::string_view text) {
   if (text.empty()) {
-    checked(::ftruncate(file_.get(), 0));
-    size_ = 0;
+    // Blanks first, so that a crash in between leaves no stump of the old text.
+    const std::string blanks(std::clamp<std::size_t>(size_, 1, page_bytes), ' ');
+    checked(::pwrite(file_.get(), blanks.data(), blanks.size(), 0));
+    checked(::ftruncate(file_.get(), 1));
+    size_ = 1;
   } else if (std::max(text.size(), size_) > page_bytes) {
     replace(text);
   } else {
@@ -151,7 +192,7 @@ std::string RecordFile::peek(const std::filesystem::path& path) {
       break;
     }
   }
-  return text;
+  return meaning_of(std::move(text));
 }
 
 } // namespace holdfast

@@ -69,8 +69,9 @@ void KernelMachine::pursue(Job& job, Time now) {
     link_.close();
   }
   const bool sent_before = sent();
-  link_.work(now, {job.follows_cell() ? std::optional(job.position) : std::nullopt,
-                   relay_.reply_due(), job.prompt, engaged()});
+  link_.work(now,
+             {job.follows_cell() ? std::optional(job.position) : std::nullopt, relay_.reply_due(),
+              job.prompt, engaged(), job.kind == Job::Kind::watch && !job.greeted});
   if (sent() && !sent_before) {
     note("cell_sent");
   }

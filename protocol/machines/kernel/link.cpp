@@ -35,7 +35,11 @@ void Link::work(Time now, const Needs& needs) {
     resting_since_.reset();
     doubted_ = ping_wanted_ =
         greeted_ && wire_ == Wire::stream && now > last_heard_ + limits::trusted_quiet;
-    last_heard_ = now;
+    last_heard_ = complete_ ? last_heard_ : now;
+  }
+  if (complete_ && now >= last_heard_ + limits::poll_exit) {
+    port_.drop(*command_, true);
+    forget_command();
   }
   reply_due_ = needs.reply_due;
   if (!command_ && now >= launch_time()) {
@@ -73,6 +77,9 @@ Time Link::launch_time() const {
 }
 
 Duration Link::allowed_silence() const {
+  if (complete_) {
+    return limits::poll_exit;
+  }
   if (doubted_) {
     return std::min(stall_, first_patience_);
   }
@@ -116,7 +123,7 @@ void Link::load_frames(CommandInput& input) {
 }
 
 void Link::plan_poll(const Needs& needs) {
-  if (!needs.follow) {
+  if (!needs.follow || needs.only_greeting) {
     opening_.wait = {};
   } else {
     opening_.wait = needs.reply_due ? Duration{limits::quick_poll_wait} : limits::poll_wait;
@@ -181,7 +188,7 @@ bool Link::ended(const CommandEnded& end, Time now) {
 }
 
 std::optional<TransportFailure> Link::check_silence(Time now) {
-  if (resting_since_ || !answered_ || now < last_heard_ + allowed_silence()) {
+  if (resting_since_ || !answered_ || complete_ || now < last_heard_ + allowed_silence()) {
     return std::nullopt;
   }
   port_.drop(*command_, true);

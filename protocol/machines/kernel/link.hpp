@@ -17,6 +17,8 @@ public:
     bool prompt = false;
     /// The job has been in touch with its kernel, so silence is judged as a stall.
     bool engaged = false;
+    /// The job has yet to learn whether its kernel is there, and must not wait for events.
+    bool only_greeting = false;
   };
 
   Link(KernelPort& port, const KernelPlan& plan);

@@ -10,6 +10,7 @@ namespace {
 
 // Stands for a stored text that must be overwritten or removed.
 constexpr std::string_view damaged_text = "damaged";
+constexpr const char* close_suffix = "-c";
 
 } // namespace
 
@@ -26,7 +27,26 @@ void Ledger::unlock() {
   if (std::exchange(in_line_, false)) {
     services_.records().unlock(key_);
   }
+  if (std::exchange(announcing_, false)) {
+    services_.records().unlock(key_ + close_suffix);
+  }
   locked_ = false;
+}
+
+void Ledger::announce_close() {
+  announcing_ = true;
+  services_.records().try_lock(key_ + close_suffix);
+}
+
+bool Ledger::close_announced() {
+  bool announced = false;
+  try {
+    announced = !services_.records().try_lock(key_ + close_suffix);
+  } catch (const StoreError& error) {
+    services_.warn(clean_text(error.what(), {}, limits::message_bytes));
+  }
+  services_.records().unlock(key_ + close_suffix);
+  return announced;
 }
 
 bool Ledger::load() {

@@ -19,6 +19,11 @@ public:
   void unlock();
   [[nodiscard]] bool locked() const { return locked_; }
 
+  /// Tells the lock's holder, until `unlock`, that its kernel is being killed by a close. A second
+  /// lock carries that, so it can't outlive this host.
+  void announce_close();
+  [[nodiscard]] bool close_announced();
+
   /// Needs the lock. Returns whether somebody else has changed the record since this host last saw
   /// it. Throws `StoreError` and `RecordError`.
   bool load();
@@ -57,6 +62,7 @@ private:
   std::optional<Record> unsaved_;
   bool in_line_ = false;
   bool locked_ = false;
+  bool announcing_ = false;
 };
 
 } // namespace holdfast

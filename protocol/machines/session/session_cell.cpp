@@ -142,6 +142,11 @@ void SessionMachine::on(ToolsCounted news) {
 }
 
 void SessionMachine::on(JobEnded news) {
+  // A close removes the kernel's files, so only a link that was attached just then is told why.
+  if (auto* gone = std::get_if<Gone>(&news.outcome);
+      gone && gone->death.cause == Cause::unknown && news.kernel == kernel_) {
+    gone->death.closed = gone->death.closed || ledger_.close_announced();
+  }
   if (disposals_.contains(news.kernel)) {
     after_disposal(news);
   } else if (news.kernel != kernel_ || !turn_) {

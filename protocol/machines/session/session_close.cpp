@@ -14,6 +14,7 @@ void SessionMachine::close_from_outside() {
   const auto theirs = ledger_.peek();
   if (theirs && theirs->kernel && theirs->kernel->handle.address != turn_->killed_unlocked) {
     journal_.note("closed_under_another_host");
+    ledger_.announce_close();
     turn_->killed_unlocked = theirs->kernel->handle.address;
     turn_->phase = Phase::closing_unlocked;
     dispose_now(theirs->kernel->handle.python, {*turn_->killed_unlocked});

@@ -39,7 +39,8 @@ void SessionMachine::conclude(const JobEnded& end) {
     result.kernel.reused = result.kernel.execution_count > 1;
   }
   if (turn_->fallback) {
-    ledger_->news.throwaway = end.ran == Ran::no ? turn_->earlier_throwaway : ledger_->news.throwaway;
+    ledger_->news.throwaway =
+        end.ran == Ran::no ? turn_->earlier_throwaway : ledger_->news.throwaway;
     result.kernel.ended = true;
   } else if (turn_->phase == Phase::running && end.ran == Ran::no) {
     ledger_->pending.reset();
@@ -120,7 +121,6 @@ void SessionMachine::judge(Result& result, const Unreached& unreached) {
   if (failure.outlook == TransportFailure::Outlook::machine_gone) {
     lose_kernel({.detail = "its machine no longer exists"},
                 ledger_->pending ? Ran::unknown : Ran::no);
-    ledger_->retired.clear();
   } else if (result.ran != Ran::no && turn_->errand.kind == Errand::Kind::cell) {
     abandon_or_keep(result);
   }
@@ -178,7 +178,7 @@ void SessionMachine::settle(Result result, bool tell_news) {
   tell(result, news);
   if (deliver(result, errand.waiters)) {
     mark_told(news);
-  } 
+  }
   if (ledger_.locked() && result.error_code != ErrorCode::unreachable) {
     dispose_retired();
   }
