@@ -1,4 +1,5 @@
 #include "faults/scenario/json_place.hpp"
+#include "faults/scenario/result_subset.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/scenario/whole_file.hpp"
 #include "protocol/settings/setting_table.hpp"
@@ -144,22 +145,6 @@ Fault read_during(const JsonPlace& object) {
     fault.at = moment_names()[at.one_of(moment_names(), "protocol step")];
   }
   return fault;
-}
-
-std::string read_subset(const JsonPlace& subset, Step::Kind kind) {
-  if (kind == Step::Kind::close || kind == Step::Kind::interrupt) {
-    subset.allow_keys({kind == Step::Kind::close ? "closed" : "interrupted"});
-    return subset.value().dump();
-  }
-  subset.allow_keys({"status", "ran", "cell_id", "output", "value", "error", "error_code",
-                     "displays", "background_output", "tool_calls_made", "duration_seconds",
-                     "kernel", "stdout_truncated", "stdout_bytes_total", "stdout_bytes_captured",
-                     "stdout_bytes_omitted", "stdout_spill_path"});
-  if (const auto kernel = subset.find("kernel")) {
-    kernel->allow_keys({"mode", "remote", "reused", "execution_count", "state_reset", "state_lost",
-                        "ended", "cause", "note"});
-  }
-  return subset.value().dump();
 }
 
 void read_call(const JsonPlace& object, std::string_view name, Step& step) {

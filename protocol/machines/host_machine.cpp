@@ -62,7 +62,12 @@ void HostMachine::on(Execute execute) {
 
 void HostMachine::on(Wait wait) {
   const SessionId session = session_for(wait.target);
-  services_.record({"host", "wait_received", wait.target.owner.name()});
+  Facts facts{{"backend", backend_label(wait.target.backend)},
+              {"child", wait.target.owner.child.has_value()}};
+  if (wait.patience) {
+    facts.emplace_back("wait", to_seconds(*wait.patience));
+  }
+  services_.record({"host", "wait_received", wait.target.owner.name(), {}, std::move(facts)});
   order(session, std::move(wait));
 }
 

@@ -37,6 +37,7 @@ int run_command(const Options& options);
 int sweep_command(const Options& options);
 int replay_command(const Options& options);
 int shrink_command(const Options& options);
+int import_command(const Options& options);
 int timeline_command(const Options& options);
 
 } // namespace holdfast::sim

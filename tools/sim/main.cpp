@@ -101,7 +101,8 @@ void add_converters(CLI::App& app, Options& options) {
   shrink.add_option("--seed", options.seed, "In place of the file's")
       ->type_name("N")
       ->transform(whole_number(0));
-  for (CLI::App* command : {add("timeline", "Draw a trace as one HTML page", "-o,--out,--html")}) {
+  for (CLI::App* command : {add("import", "Turn a trace into a scenario", "-o,--out"),
+                            add("timeline", "Draw a trace as one HTML page", "-o,--out,--html")}) {
     command->add_option("TRACE", options.files, "Trace files, or a state directory")->required();
   }
 }
@@ -125,6 +126,9 @@ int run_program(int argc, char** argv) {
   }
   if (app.got_subcommand("shrink")) {
     return shrink_command(options);
+  }
+  if (app.got_subcommand("import")) {
+    return import_command(options);
   }
   if (app.got_subcommand("timeline")) {
     return timeline_command(options);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "faults/checks/checks.hpp"
+#include "faults/trace/trace_file.hpp"
+
+namespace holdfast::faults {
+
+/// Of a longer trace only the latest are taken. With their waits and faults they fit in a scenario.
+inline constexpr std::size_t most_imported_calls = 4000;
+
+struct Import {
+  Scenario scenario;
+  /// Steps that have an `observed`.
+  std::size_t outcomes = 0;
+  /// Those of them that end otherwise in the simulator.
+  std::map<StepIndex, std::vector<Mismatch>> differences;
+  std::size_t calls_left_out = 0;
+};
+
+/// A scenario with the trace's calls and outcomes, and none of its names. Tries several
+/// explanations in the simulator and keeps the best. Throws `UsageError` if there is no cell.
+Import import_trace(const TraceFile& trace);
+
+} // namespace holdfast::faults

@@ -1,0 +1,349 @@
+#include "faults/trace/moves.hpp"
+
+#include "faults/scenario/scenario_file.hpp"
+#include "faults/trace/cell_guess.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace holdfast::faults {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Long enough for news to cross the simulator's slowest link.
+constexpr Duration news_time = 100ms;
+
+bool covers(const Owner& closed, const Owner& owner) {
+  return closed.child ? closed == owner : closed.session == owner.session;
+}
+
+/// When a kernel is known to have been alive.
+struct Life {
+  Duration from{};
+  Duration to{};
+};
+
+class Inference {
+public:
+  Inference(const Incident& incident, const Guesses& guesses, const Settings& settings)
+      : incident_(incident), guesses_(guesses), settings_(settings),
+        next_cell_(incident.calls.size()), slots_(incident.hosts.size()),
+        evictions_(std::ranges::any_of(incident.hosts, &TracedHost::evicted)) {}
+
+  std::vector<Move> moves() {
+    link_cells();
+    for (std::size_t index = 0; index < incident_.calls.size(); ++index) {
+      add_call(index);
+    }
+    for (const std::size_t index : by_turn_) {
+      follow_kernel(index);
+    }
+    for (std::size_t slot = 0; slot < tenants_.size(); ++slot) {
+      end_host(tenants_[slot], false);
+    }
+    add_restarts();
+    std::ranges::stable_sort(moves_, {}, &Move::time);
+    return std::move(moves_);
+  }
+
+private:
+  static Duration turn_of(const TracedCall& call) {
+    const TracedEvent* turn = call.first("turn_began");
+    return turn != nullptr  ? turn->time
+           : call.is_cell() ? call.made
+                            : call.answered.value_or(call.made);
+  }
+
+  void link_cells() {
+    const auto& calls = incident_.calls;
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+      by_turn_.push_back(index);
+    }
+    std::ranges::stable_sort(by_turn_, {},
+                             [&](std::size_t index) { return turn_of(calls[index]); });
+    std::map<Target, std::size_t> latest;
+    for (const std::size_t index : by_turn_) {
+      if (calls[index].first("turn_began") != nullptr && !calls[index].says("ran", "no")) {
+        const auto [entry, first] = latest.try_emplace(calls[index].target(), index);
+        if (!first) {
+          next_cell_[std::exchange(entry->second, index)] = &calls[index];
+        }
+      }
+    }
+  }
+
+  Move& add_fault(Duration time, Fault fault, Duration rest = {}) {
+    return moves_.emplace_back(
+        Move{time, time, {.kind = Step::Kind::fault, .fault = std::move(fault)}, {}, rest});
+  }
+
+  void add_call(std::size_t index) {
+    const TracedCall& call = incident_.calls[index];
+    const std::size_t slot = slot_for(call);
+    Move move{call.made, call.answered, call.step, index};
+    if (call.is_cell()) {
+      CellGuess guess = guess_cell(incident_, call, next_cell_[index], guesses_.variants[index]);
+      if (guess.before) {
+        guess.before->place = call.step.place;
+        add_fault(call.made, std::move(*guess.before), news_time);
+      }
+      move.step = std::move(guess.step);
+      move.rest = guess.aftermath;
+      cells_of_host_[call.host].push_back(moves_.size());
+    } else if (call.step.kind == Step::Kind::close && close_in_mid_cell(call)) {
+      return;
+    }
+    move.step.host = slot;
+    calls_of_host_[call.host].push_back(moves_.size());
+    moves_.push_back(std::move(move));
+  }
+
+  /// The host's cell that had its turn at `time`, and had got furthest.
+  Move* cell_under_way(std::size_t host, Duration time, const Owner* closed = nullptr) {
+    Move* found = nullptr;
+    for (const std::size_t index : cells_of_host_[host]) {
+      Move& move = moves_[index];
+      const TracedCall& cell = incident_.calls[move.call.value_or(0)];
+      if (move.done.value_or(Duration::max()) > time && turn_of(cell) <= time &&
+          (closed == nullptr || covers(*closed, cell.step.place.owner)) &&
+          (found == nullptr || cell.first("turn_began") != nullptr) &&
+          move.step.during.size() < scenario_limits::list_items) {
+        found = &move;
+      }
+    }
+    return found;
+  }
+
+  void add_during(Move& cell, Duration time, Fault fault) {
+    cell.step.during.push_back(
+        timed_within(incident_.calls[cell.call.value_or(0)], time, std::move(fault)));
+  }
+
+  bool close_in_mid_cell(const TracedCall& close) {
+    Move* cell = cell_under_way(close.host, close.made, &close.step.place.owner);
+    if (cell != nullptr) {
+      add_during(*cell, close.made,
+                 {.kind = Fault::Kind::close,
+                  .place = Place{close.step.place.owner, cell->step.place.backend}});
+    }
+    return cell != nullptr;
+  }
+
+  // Hosts that follow one another share a number, as a scenario has only a few.
+  std::size_t slot_for(const TracedCall& call) {
+    if (slots_[call.host] == 0) {
+      const auto gone = [&](std::size_t host) {
+        const TracedHost& tenant = incident_.hosts[host];
+        return std::pair(tenant.left.value_or(Duration::max()) > call.made, tenant.last_heard);
+      };
+      auto tenant = std::ranges::min_element(tenants_, {}, gone);
+      if (tenant == tenants_.end() ||
+          (gone(*tenant).first && tenants_.size() < scenario_limits::hosts)) {
+        tenant = tenants_.insert(tenants_.end(), call.host);
+      } else {
+        end_host(std::exchange(*tenant, call.host), true);
+      }
+      slots_[call.host] = static_cast<std::size_t>(tenant - tenants_.begin()) + 1;
+    }
+    return slots_[call.host];
+  }
+
+  // A host that falls silent has crashed only if another then took the turn of one of its cells.
+  void end_host(std::size_t index, bool replaced) {
+    const TracedHost& host = incident_.hosts[index];
+    const Duration time = host.left.value_or(host.last_heard);
+    const bool overtaken = std::ranges::any_of(cells_of_host_[index], [&](std::size_t move) {
+      const std::size_t call = moves_[move].call.value_or(0);
+      const TracedEvent* result = incident_.calls[call].result;
+      return result == nullptr ? next_cell_[call] != nullptr : result->time > host.last_heard;
+    });
+    const bool waited = std::ranges::any_of(calls_of_host_[index],
+                                            [&](std::size_t move) { return !moves_[move].done; });
+    if (!(overtaken || (host.left && waited) || (replaced && (evictions_ || waited)))) {
+      return;
+    }
+    const Fault fault{.kind = host.left ? Fault::Kind::host_exit : Fault::Kind::host_crash,
+                      .inferred = !host.left};
+    if (Move* cell = cell_under_way(index, time)) {
+      add_during(*cell, time, fault);
+    } else {
+      add_fault(time, fault).step.host = slots_[index];
+    }
+    for (const std::size_t move : calls_of_host_[index]) {
+      moves_[move].done = moves_[move].done.value_or(time);
+    }
+  }
+
+  void follow_kernel(std::size_t index) {
+    const TracedCall& call = incident_.calls[index];
+    if (call.step.kind == Step::Kind::close) {
+      std::erase_if(alive_, [&](const auto& kernel) {
+        return covers(call.step.place.owner, kernel.first.owner);
+      });
+    }
+    if (!call.is_cell() || call.first("turn_began") == nullptr) {
+      return;
+    }
+    const Target target = call.target();
+    if (seen_.insert(target).second) {
+      add_earlier_cell(call);
+    }
+    if (alive_.contains(target) && !call.step.request.reset) {
+      explain_loss(index);
+    }
+    if (call.step.request.reset || call.first("cell_moved_to_new_kernel") != nullptr ||
+        (call.says("ran", "yes") && !call.flag("reused"))) {
+      alive_.erase(target);
+    }
+    if (call.first("cell_sent") != nullptr && !call.says("ran", "no") &&
+        call.first("fell_back") == nullptr) {
+      auto& lives = lives_[target.backend];
+      const auto [kernel, born] = alive_.try_emplace(target, lives.size());
+      if (born) {
+        lives.push_back({turn_of(call)});
+      }
+      lives[kernel->second].to = call.events.back()->time;
+    }
+    if (died_with_cell(call)) {
+      alive_.erase(target);
+      if (call.says("cause", "restart")) {
+        restarts_[target.backend].push_back(call.result->time);
+      }
+    }
+  }
+
+  // The trace begins in the middle of this owner's history.
+  void add_earlier_cell(const TracedCall& cell) {
+    if (cell.flag("reused") || cell.flag("state_reset") ||
+        (cell.flag("state_lost") && !died_with_cell(cell))) {
+      const Duration time = incident_.calls.front().made - 1ms;
+      Move earlier{time, time, {.host = slots_[cell.host], .place = cell.step.place}};
+      if (const std::string cause = cell.flag("state_lost") ? cell.result->word("cause") : "";
+          cause == "exit" && !died_with_cell(cell)) {
+        earlier.step.actions = {{Action::Kind::exit}};
+      }
+      moves_.push_back(std::move(earlier));
+      auto& lives = lives_[cell.target().backend];
+      alive_[cell.target()] = lives.size();
+      lives.push_back({time, time});
+    }
+  }
+
+  /// If the cell found its owner's kernel dead: why.
+  static std::string earlier_cause(const TracedCall& cell) {
+    if (cell.flag("state_lost") && !died_with_cell(cell)) {
+      return cell.result->word("cause");
+    }
+    const TracedEvent* loss = cell.first("kernel_lost");
+    if (loss != nullptr &&
+        (cell.first("cell_moved_to_new_kernel") != nullptr ||
+         std::ranges::count(cell.events, "kernel_lost", &TracedEvent::what) > 1)) {
+      return loss->word("cause");
+    }
+    // A `wait` has told of the loss, or a later loss has hidden it.
+    return cell.says("ran", "yes") && !cell.flag("reused") && !cell.flag("state_reset") ? "signal"
+                                                                                        : "";
+  }
+
+  void explain_loss(std::size_t index) {
+    const TracedCall& cell = incident_.calls[index];
+    const Target target = cell.target();
+    std::optional<Fault> fault = fault_for_cause(earlier_cause(cell), guesses_.variants[index]);
+    if (!fault) {
+      return;
+    }
+    fault->place = cell.step.place;
+    const Duration last_alive = lives_[target.backend][alive_.at(target)].to;
+    const Duration gap = turn_of(cell) - last_alive;
+    if (fault->kind == Fault::Kind::container_restart) {
+      restart_losses_.push_back({*fault, {last_alive, turn_of(cell)}});
+    } else if (fault->kind != Fault::Kind::idle_exit || !settings_.idle_timeout ||
+               gap < *settings_.idle_timeout) {
+      add_death(std::move(*fault), last_alive, turn_of(cell));
+    }
+    alive_.erase(target);
+  }
+
+  // Early, before the kernel can go idle, or a `wait` can find it alive.
+  void add_death(Fault fault, Duration last_alive, Duration found_dead) {
+    const Duration time = last_alive + std::min<Duration>((found_dead - last_alive) / 2, news_time);
+    add_fault(time, std::move(fault), news_time);
+  }
+
+  // One restart explains many losses, and must spare the kernels that are known to have lived on.
+  void add_restarts() {
+    for (auto& [fault, gap] : restart_losses_) {
+      const BackendAddress backend = target_of(fault.place.value_or(Place{}), settings_).backend;
+      auto& known = restarts_[backend];
+      if (std::ranges::any_of(
+              known, [&gap = gap](Duration time) { return time > gap.from && time <= gap.to; })) {
+        continue;
+      }
+      Duration from = gap.from;
+      for (const Life& life : lives_[backend]) {
+        from = life.from <= from + news_time && life.to > from && life.to < gap.to ? life.to : from;
+      }
+      add_death(std::move(fault), from, gap.to);
+      known.push_back(moves_.back().time);
+    }
+  }
+
+  const Incident& incident_;
+  const Guesses& guesses_;
+  const Settings& settings_;
+  std::vector<Move> moves_;
+  /// Places in `Incident::calls`, in the order in which the calls had their turn.
+  std::vector<std::size_t> by_turn_;
+  std::vector<const TracedCall*> next_cell_;
+
+  /// Each host's number in the scenario, and each number's latest host.
+  std::vector<std::size_t> slots_;
+  std::vector<std::size_t> tenants_;
+  /// Only then does it matter that an idle host has ended.
+  bool evictions_;
+  // Places in `moves_`.
+  std::map<std::size_t, std::vector<std::size_t>> calls_of_host_;
+  std::map<std::size_t, std::vector<std::size_t>> cells_of_host_;
+
+  std::set<Target> seen_;
+  std::map<BackendAddress, std::vector<Life>> lives_;
+  /// Places in `lives_`.
+  std::map<Target, std::size_t> alive_;
+  /// Each with the time in which it must have struck.
+  std::vector<std::pair<Fault, Life>> restart_losses_;
+  std::map<BackendAddress, std::vector<Duration>> restarts_;
+};
+
+} // namespace
+
+Settings common_settings(const Incident& incident, const Guesses& guesses) {
+  const auto& hosts = incident.hosts;
+  const auto troubled = std::ranges::find_if(hosts, &TracedHost::had_link_trouble);
+  const auto evicting = std::ranges::find_if(hosts, &TracedHost::evicted);
+  Settings settings = (troubled != hosts.end() ? *troubled : hosts.front()).settings;
+  settings.backend = std::ranges::find_if(incident.calls, &TracedCall::is_cell)->target().backend;
+  settings.max_tool_calls = Settings{}.max_tool_calls;
+  std::set<Target> targets;
+  for (const TracedCall& call : incident.calls) {
+    targets.insert(call.target());
+  }
+  settings.max_kernels = evicting != hosts.end() ? evicting->settings.max_kernels
+                                                 : std::max(settings.max_kernels, targets.size());
+  constexpr Duration year = 365 * 24h;
+  for (const TracedHost& host : hosts) {
+    settings.idle_timeout =
+        std::max(settings.idle_timeout.value_or(year), host.settings.idle_timeout.value_or(year));
+  }
+  if (guesses.idle_by_fault) {
+    settings.idle_timeout = year;
+  }
+  return settings;
+}
+
+std::vector<Move> infer_moves(const Incident& incident, const Guesses& guesses,
+                              const Settings& settings) {
+  return Inference(incident, guesses, settings).moves();
+}
+
+} // namespace holdfast::faults
