@@ -27,6 +27,9 @@ struct Mismatch {
   std::string got;
 };
 
+/// Its `expect` is not judged then, as it may count on the fault that was skipped.
+bool follows_a_skip(const History& history, const Call& call);
+
 /// `subset` is a step's `expect` or `observed`.
 std::vector<Mismatch> mismatches(const Call& call, const std::string& subset);
 

@@ -40,8 +40,18 @@ std::vector<Mismatch> mismatches(const Call& call, const std::string& subset) {
   return found;
 }
 
+bool follows_a_skip(const History& history, const Call& call) {
+  return std::ranges::any_of(history.strikes, [&](const Strike& strike) {
+    return strike.skipped && (call.answers.empty() || strike.step == call.step ||
+                              strike.began <= call.answers[0].time);
+  });
+}
+
 void check_expectations(Evidence& evidence) {
   for (const auto& [index, call] : evidence.history().calls) {
+    if (follows_a_skip(evidence.history(), call)) {
+      continue;
+    }
     const std::string& expect = evidence.history().steps[index].expect;
     for (const auto& [key, wanted, got] :
          expect.empty() ? std::vector<Mismatch>{} : mismatches(call, expect)) {

@@ -44,6 +44,10 @@ public:
   /// It ends by itself. Returns the reason if it can't be produced here.
   virtual std::optional<std::string> strike(const Fault& fault, const Target& target, HostLife host,
                                             StepIndex step) = 0;
+  /// The reason, if it is known beforehand that this fault can't be produced here.
+  [[nodiscard]] virtual std::optional<std::string> cannot(const Fault& /*fault*/) const {
+    return std::nullopt;
+  }
   /// Whether `strike` may be called from inside one of that host's events, for a crash at that
   /// point.
   [[nodiscard]] virtual bool crashes_in_mid_step() const { return false; }

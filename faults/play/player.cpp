@@ -174,6 +174,10 @@ private:
     Strike done{fault, index, target, arena_.now(), arena_.now() + duration_of(fault)};
     Facts facts{{"fault", std::string(name_of(fault.kind))},
                 {"for", to_seconds(duration_of(fault))}};
+    if (done.skipped = arena_.cannot(fault); done.skipped) {
+      history_.strikes.push_back(std::move(done));
+      return;
+    }
     history_.events.push_back(
         {instant(), {}, {"fault", "fault_struck", target.owner.name(), {}, std::move(facts)}});
     if (fault.kind == interrupt || fault.kind == close) {
@@ -311,8 +315,9 @@ private:
   void answer_tool(Duration delay, ToolReply reply, std::function<void(ToolReply)> answer) {
     arena_.after(delay, [this, reply = std::move(reply), answer = std::move(answer)] {
       const auto hindrance = std::ranges::find_if(history_.strikes, [&](const Strike& strike) {
-        return strike.ended > arena_.now() && (strike.fault.kind == Fault::Kind::tool_slow ||
-                                               strike.fault.kind == Fault::Kind::tool_silent);
+        return !strike.skipped && strike.ended > arena_.now() &&
+               (strike.fault.kind == Fault::Kind::tool_slow ||
+                strike.fault.kind == Fault::Kind::tool_silent);
       });
       if (hindrance == history_.strikes.end()) {
         answer(reply);

@@ -64,6 +64,16 @@ std::string DockerRig::docker(Argv arguments) const {
   return output_of(arguments, environment_);
 }
 
+std::filesystem::path DockerRig::socket() const {
+  constexpr std::string_view scheme = "unix://";
+  auto host = docker({"context", "inspect", "--format={{.Endpoints.docker.Host}}"});
+  host.erase(host.find_last_not_of('\n') + 1);
+  if (!host.starts_with(scheme)) {
+    throw Unavailable("the Docker engine has to be on this machine, but it is at " + host);
+  }
+  return host.substr(scheme.size());
+}
+
 void DockerRig::start_private_engine() {
   const auto dir = directory_.string();
   const auto socket = "unix://" + dir + "/sock";
@@ -101,24 +111,34 @@ std::string DockerRig::remove_containers() const {
 }
 
 Container::Container(DockerRig& rig, const Options& options)
-    : rig_(rig), name_(rig.name_ + "-" + std::to_string(++rig.containers_)) {
+    : rig_(rig), name_(rig.name_ + "-" + std::to_string(++rig.containers_)), options_(options) {
+  create();
+}
+
+void Container::create() const {
   Argv arguments{"run", "--detach", "--pull=never", "--network=none", "--workdir=/tmp"};
-  arguments.insert(arguments.end(), {"--name", name_, "--label", rig.name_});
-  arguments.insert(arguments.end(), {"--memory", options.memory, "--memory-swap", options.memory});
-  if (options.read_only) {
+  arguments.insert(arguments.end(), {"--name", name_, "--label", rig_.name_});
+  arguments.insert(arguments.end(),
+                   {"--memory", options_.memory, "--memory-swap", options_.memory});
+  if (options_.read_only) {
     arguments.emplace_back("--read-only");
   }
-  if (options.without_dev_shm) {
+  if (options_.without_dev_shm) {
     arguments.emplace_back("--ipc=none");
   }
-  if (options.pids_limit) {
-    arguments.push_back("--pids-limit=" + std::to_string(*options.pids_limit));
+  if (options_.pids_limit) {
+    arguments.push_back("--pids-limit=" + std::to_string(*options_.pids_limit));
   }
-  if (options.tmpfs) {
-    arguments.push_back("--tmpfs=" + *options.tmpfs);
+  if (options_.tmpfs) {
+    arguments.push_back("--tmpfs=" + *options_.tmpfs);
   }
-  arguments.insert(arguments.end(), {rig.name_, "/bin/sleep", "infinity"});
-  rig.docker(arguments);
+  if (const auto& shared = options_.shared) {
+    arguments.push_back("--volume=" + shared->string() + ":" + shared->string());
+    arguments.push_back("--user=" + std::to_string(::geteuid()) + ":" +
+                        std::to_string(::getegid()));
+  }
+  arguments.insert(arguments.end(), {rig_.name_, "/bin/sleep", "infinity"});
+  rig_.docker(arguments);
 }
 
 Container::~Container() {
@@ -153,6 +173,16 @@ void Container::pause(std::optional<pid_t> host) const {
   if (host) {
     ::kill(*host, SIGCONT);
   }
+}
+
+// An exec is starting for as long as the runtime's `exec` command runs.
+void Container::pause_when_settled() const {
+  wait_until("no exec is starting", [&] {
+    // The round trip also lets the engine get on with the requests that it already has.
+    const auto id = rig_.docker({"inspect", "--format={{.Id}}", name_});
+    return run({"pgrep", "-f", " exec .*" + id.substr(0, id.find('\n'))}).output.empty();
+  });
+  pause();
 }
 
 // Once it has started, an exec is a sibling of the container's first process.

@@ -2,6 +2,8 @@
 
 #include "faults/rigs/janitor.hpp"
 
+#include <atomic>
+
 namespace holdfast::rigs {
 
 /// A Docker engine, and an image made from this machine's `sh` and Python. It touches only the
@@ -22,6 +24,8 @@ public:
   [[nodiscard]] const EnvironmentChanges& environment() const { return environment_; }
   /// Runs `docker` and returns its stdout. Throws if it fails.
   std::string docker(Argv arguments) const; // NOLINT(modernize-use-nodiscard)
+  /// Where the engine listens. Throws `Unavailable` unless that is a Unix socket.
+  [[nodiscard]] std::filesystem::path socket() const;
 
 private:
   friend class Container;
@@ -36,7 +40,7 @@ private:
   std::string name_;
   EnvironmentChanges environment_;
   std::optional<Janitor> janitor_;
-  std::size_t containers_ = 0;
+  std::atomic<std::size_t> containers_ = 0;
 };
 
 /// A running container without a network. Its PID 1 only sleeps, so it never reaps a zombie.
@@ -50,6 +54,8 @@ public:
     std::optional<int> pids_limit;
     /// As for `--tmpfs`, such as `/tmp:size=1m`.
     std::optional<std::string> tmpfs;
+    /// A directory that is seen inside under the same path. Programs then run as the current user.
+    std::optional<std::filesystem::path> shared;
   };
 
   Container(DockerRig& rig, const Options& options);
@@ -66,8 +72,12 @@ public:
   /// Docker deadlocks if a container is paused while an exec is starting in it. So a `host` that is
   /// using the container is held still until its execs have started.
   void pause(std::optional<pid_t> host = {}) const;
+  /// The same, for a caller that keeps new requests from reaching the engine.
+  void pause_when_settled() const;
   void unpause() const;
   void remove() const;
+  /// After `remove`: another container, with the same name.
+  void create() const;
   void limit_memory(const std::string& memory) const;
   /// Runs a program inside.
   [[nodiscard]] Finished exec(const Argv& argv) const;
@@ -77,6 +87,7 @@ private:
 
   const DockerRig& rig_;
   std::string name_;
+  Options options_;
 };
 
 } // namespace holdfast::rigs

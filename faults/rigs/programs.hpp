@@ -40,6 +40,12 @@ public:
   bool pump(std::chrono::milliseconds wait);
   /// Ends stdin, and waits for the exit and the end of stdout.
   Finished finish();
+  /// Ends stdin, and returns at once.
+  void end_input() { process_.input.reset(); }
+  /// Of stdout and stderr, for a caller that waits for several programs.
+  [[nodiscard]] std::pair<int, int> pipes() const {
+    return {process_.output.get(), process_.errors.get()};
+  }
   /// Signals only the program, not its children.
   void signal(int number) const;
 

@@ -6,6 +6,24 @@
 
 namespace holdfast::rigs {
 
+namespace {
+
+Argv in_pid_namespace(const Argv& command) {
+  Argv argv{"unshare", "--pid", "--fork", "--mount-proc", "--kill-child"};
+  if (::geteuid() != 0) {
+    argv.emplace_back("--map-current-user");
+  }
+  argv.insert(argv.end(), command.begin(), command.end());
+  return argv;
+}
+
+} // namespace
+
+bool SshRig::can_be_a_machine() {
+  static const bool allowed = find_program("unshare") && run(in_pid_namespace({"true"})).code == 0;
+  return allowed;
+}
+
 SshRig::SshRig(const Options& options) : server_port_(free_port()), proxy_(server_port_) {
   const auto sshd = find_program("sshd");
   if (!sshd || !find_program("ssh")) {
@@ -20,10 +38,15 @@ SshRig::SshRig(const Options& options) : server_port_(free_port()), proxy_(serve
   write_file(home() / "known_hosts", "rig " + read_file(home() / "host_key.pub"));
   write_server_config(options.server_config);
   write_client_config(options.client_config);
+  const Argv command{*sshd, "-D", "-e", "-f", home() / "sshd_config"};
+  command_ = options.as_a_machine ? in_pid_namespace(command) : command;
+  start();
+}
 
+void SshRig::start() {
   const auto log = home() / "sshd.log";
-  server_.emplace(
-      Janitor::Duties{.daemon = {*sshd, "-D", "-e", "-f", home() / "sshd_config"}, .log = log});
+  std::filesystem::remove(log);
+  server_.emplace(Janitor::Duties{.daemon = command_, .log = log});
   server_->wait_for_daemon([&] { return read_file(log).find("listening") != std::string::npos; });
 }
 

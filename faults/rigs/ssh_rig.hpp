@@ -14,10 +14,19 @@ public:
     std::string server_config;
     /// Lines for the client's.
     std::string client_config;
+    /// The server is the first process of a PID namespace, so all that it started ends with it.
+    bool as_a_machine = false;
   };
 
   /// Throws `Unavailable`.
-  explicit SshRig(const Options& options = {});
+  explicit SshRig(const Options& options);
+  SshRig() : SshRig(Options{}) {}
+
+  /// Whether the system allows `as_a_machine`.
+  static bool can_be_a_machine();
+
+  void stop() { server_.reset(); }
+  void start();
 
   /// Means this server only together with `client_config`.
   static std::string uri() { return "ssh://rig"; }
@@ -36,6 +45,7 @@ private:
 
   Scratch scratch_;
   std::uint16_t server_port_;
+  Argv command_;
   std::optional<Janitor> server_;
   TcpProxy proxy_;
 };

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 namespace holdfast::rigs {
 namespace {
@@ -18,6 +19,16 @@ struct Loopback {
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&address); }
 
   sockaddr_in address;
+  socklen_t size = sizeof address;
+};
+
+struct UnixAddress {
+  explicit UnixAddress(const std::filesystem::path& path) {
+    path.native().copy(std::data(address.sun_path), sizeof address.sun_path - 1);
+  }
+  sockaddr* get() { return reinterpret_cast<sockaddr*>(&address); }
+
+  sockaddr_un address{.sun_family = AF_UNIX};
   socklen_t size = sizeof address;
 };
 
@@ -40,7 +51,25 @@ Fd bound_socket(std::uint16_t port) {
   return socket;
 }
 
+Fd unix_socket() {
+  return Fd(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
+}
+
+template <class Address> Fd connected(Fd socket, Address target) {
+  const bool begun =
+      ::connect(socket.get(), target.get(), target.size) == 0 || errno == EINPROGRESS;
+  return begun ? std::move(socket) : Fd();
+}
+
 } // namespace
+
+Fd unix_listener(const std::filesystem::path& path) {
+  auto socket = unix_socket();
+  UnixAddress place(path);
+  checked(::bind(socket.get(), place.get(), place.size));
+  checked(::listen(socket.get(), SOMAXCONN));
+  return socket;
+}
 
 std::uint16_t free_port() {
   Loopback place(0);
@@ -55,6 +84,11 @@ TcpProxy::TcpProxy(std::uint16_t target_port)
   heal();
   thread_ = std::thread([this] { serve(); });
 }
+
+TcpProxy::TcpProxy(std::filesystem::path socket, std::filesystem::path target_socket)
+    : socket_(std::move(socket)), target_socket_(std::move(target_socket)),
+      listener_(unix_listener(socket_)), wake_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))),
+      thread_([this] { serve(); }) {}
 
 TcpProxy::~TcpProxy() {
   {
@@ -79,7 +113,7 @@ void TcpProxy::refuse() {
   {
     const std::lock_guard lock(mutex_);
     refusing_ = true;
-    ::shutdown(listener_.get(), SHUT_RD);
+    listen(false);
   }
   reset();
 }
@@ -101,11 +135,35 @@ void TcpProxy::hold_replies() {
 }
 
 void TcpProxy::heal() {
+  set(false, false);
+}
+
+void TcpProxy::set(bool refusing, bool stalled) {
   const std::lock_guard lock(mutex_);
-  refusing_ = false;
-  stalled_ = false;
-  checked(::listen(listener_.get(), SOMAXCONN));
-  hold(false, false);
+  refusing_ = refusing;
+  stalled_ = stalled;
+  listen(!refusing);
+  hold(stalled, stalled);
+}
+
+void TcpProxy::forget_open_connections() {
+  const std::lock_guard lock(mutex_);
+  for (auto& link : links_) {
+    link.forgotten = true;
+  }
+  hold(true, true);
+}
+
+void TcpProxy::listen(bool listening) const {
+  if (!socket_.empty()) {
+    // A Unix socket that was shut down can't listen again, so it is moved out of the way.
+    const auto aside = socket_.native() + ".aside";
+    listening ? ::rename(aside.c_str(), socket_.c_str()) : ::rename(socket_.c_str(), aside.c_str());
+  } else if (listening) {
+    checked(::listen(listener_.get(), SOMAXCONN));
+  } else {
+    ::shutdown(listener_.get(), SHUT_RD);
+  }
 }
 
 std::size_t TcpProxy::open_connections() const {
@@ -123,7 +181,12 @@ void TcpProxy::serve() {
   while (!stopping_) {
     accept();
     links_.remove_if([](Link& link) {
-      return !forward(link.client, link.server.source) || !forward(link.server, link.client.source);
+      // `docker exec` ends its input by closing one direction, and then waits for the output.
+      if (!forward(link.client, link.server.source)) {
+        link.client.ended = true;
+        ::shutdown(link.server.source.get(), SHUT_WR);
+      }
+      return !forward(link.server, link.client.source);
     });
     wait_for_traffic(lock);
   }
@@ -132,7 +195,7 @@ void TcpProxy::serve() {
 void TcpProxy::wait_for_traffic(std::unique_lock<std::mutex>& lock) {
   std::vector<pollfd> waits{{wake_.get(), POLLIN}, {refusing_ ? -1 : listener_.get(), POLLIN}};
   const auto add = [&](const Flow& flow, const Fd& sink) {
-    if (!flow.held) {
+    if (!flow.held && !flow.ended) {
       waits.push_back(flow.unsent.empty() ? pollfd{flow.source.get(), POLLIN}
                                           : pollfd{sink.get(), POLLOUT});
     }
@@ -154,9 +217,8 @@ void TcpProxy::accept() {
     return;
   }
   ++accepted_;
-  auto server = tcp_socket();
-  Loopback target(target_port_);
-  if (::connect(server.get(), target.get(), target.size) == 0 || errno == EINPROGRESS) {
+  if (Fd server = socket_.empty() ? connected(tcp_socket(), Loopback(target_port_))
+                                  : connected(unix_socket(), UnixAddress(target_socket_))) {
     links_.push_back({{.source = std::move(client), .held = stalled_},
                       {.source = std::move(server), .held = stalled_}});
   }
@@ -164,7 +226,7 @@ void TcpProxy::accept() {
 
 /// False once either end has closed.
 bool TcpProxy::forward(Flow& flow, const Fd& sink) {
-  if (flow.held) {
+  if (flow.held || flow.ended) {
     return true;
   }
   if (flow.unsent.empty()) {
@@ -184,8 +246,8 @@ bool TcpProxy::forward(Flow& flow, const Fd& sink) {
 
 void TcpProxy::hold(bool requests, bool replies) {
   for (auto& link : links_) {
-    link.client.held = requests;
-    link.server.held = replies;
+    link.client.held = requests || link.forgotten;
+    link.server.held = replies || link.forgotten;
   }
   wake();
 }

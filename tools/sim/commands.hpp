@@ -13,6 +13,7 @@ inline constexpr int held = 0;
 inline constexpr int broken = 1;
 inline constexpr int usage = 2;
 inline constexpr int unavailable = 3;
+inline constexpr int interrupted = 130;
 } // namespace exit_code
 
 /// The flags of all subcommands, as parsed.
@@ -29,11 +30,15 @@ struct Options {
   std::optional<std::string> html;
   /// Where `shrink`, `import` and `timeline` write, in place of stdout.
   std::optional<std::string> output;
+  bool compare = false;
+  bool allow_skips = false;
   bool singles_only = false;
   bool json = false;
 };
 
 int run_command(const Options& options);
+/// `run` on a target other than the simulator.
+int real_run_command(const Options& options);
 int sweep_command(const Options& options);
 int replay_command(const Options& options);
 int shrink_command(const Options& options);

@@ -1,3 +1,5 @@
+#include "faults/real/real_target.hpp"
+#include "faults/rigs/programs.hpp"
 #include "protocol/model/owner.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/commands.hpp"
@@ -17,6 +19,8 @@ constexpr const char* examples = R"(Examples:
   holdfast-sim run --seeds 100000
   holdfast-sim sweep
   holdfast-sim replay scenarios/*.json
+  holdfast-sim replay scenarios/ssh_drop_mid_cell.json --on ssh --compare
+  holdfast-sim run --on docker --seeds 200 --jobs 4
 
 Exit codes: 0 all held, 1 a promise or an expectation broke, 2 usage or a bad file,
 3 the target can't run here or can't produce a fault.)";
@@ -47,10 +51,20 @@ CLI::Validator positive_seconds() {
   return {check, ""};
 }
 
-void add_campaign_flags(CLI::App& command, Options& options) {
-  command.add_option("--jobs", options.jobs, "Threads (default: one per core)")
+void add_jobs(CLI::App& command, Options& options) {
+  command.add_option("--jobs", options.jobs, "Runs at once (default: one per core)")
       ->type_name("N")
       ->transform(whole_number(1, 1024));
+}
+
+void add_target(CLI::App& command, Options& options) {
+  command.add_option("--on", options.target, "Where to play (default: sim)")
+      ->type_name("TARGET")
+      ->check(CLI::IsMember({"sim", "local", "ssh", "docker"}));
+}
+
+void add_campaign_flags(CLI::App& command, Options& options) {
+  add_jobs(command, options);
   command.add_option("--out", options.out, "Where failing scenarios go (default: failures)")
       ->type_name("DIR");
   command.add_flag("--json", options.json, "Print one JSON object");
@@ -58,7 +72,7 @@ void add_campaign_flags(CLI::App& command, Options& options) {
 
 void add_run(CLI::App& app, Options& options) {
   CLI::App& run = *app.add_subcommand("run", "Check the promises on drawn scenarios");
-  auto* seeds = run.add_option("--seeds", options.seeds, "How many (default: 10000)")
+  auto* seeds = run.add_option("--seeds", options.seeds, "How many (default: 10000; real: 20)")
                     ->type_name("N")
                     ->transform(whole_number(1));
   run.add_option("--for", options.seconds, "As many as fit in this time")
@@ -68,9 +82,7 @@ void add_run(CLI::App& app, Options& options) {
   run.add_option("--seed", options.seed, "The first seed (default: 1)")
       ->type_name("FIRST")
       ->transform(whole_number(0));
-  run.add_option("--on", options.target, "The target")
-      ->type_name("TARGET")
-      ->check(CLI::IsMember({"sim"}));
+  add_target(run, options);
   add_campaign_flags(run, options);
 }
 
@@ -83,6 +95,11 @@ void add_sweep(CLI::App& app, Options& options) {
 void add_replay(CLI::App& app, Options& options) {
   CLI::App& replay = *app.add_subcommand("replay", "Play scenario files");
   replay.add_option("FILE", options.files, "Scenario files")->required();
+  add_target(replay, options);
+  replay.add_flag("--compare", options.compare, "Check that the simulator gives each real outcome");
+  replay.add_flag("--allow-skips", options.allow_skips, "Exit 0 even if a fault was skipped");
+  add_jobs(replay, options);
+  replay.add_flag("--json", options.json, "Print one JSON object");
   replay.add_option("--seed", options.seed, "In place of the file's")
       ->type_name("N")
       ->transform(whole_number(0));
@@ -107,6 +124,11 @@ void add_converters(CLI::App& app, Options& options) {
   }
 }
 
+int fail(const std::exception& error, int code) {
+  std::cerr << "holdfast-sim: " << error.what() << '\n';
+  return code;
+}
+
 int run_program(int argc, char** argv) {
   Options options{.jobs = std::max(1U, std::thread::hardware_concurrency())};
   CLI::App app("Holds Holdfast to its promises, under injected faults.", "holdfast-sim");
@@ -122,7 +144,7 @@ int run_program(int argc, char** argv) {
     return app.exit(error) == 0 ? exit_code::held : exit_code::usage;
   }
   if (app.got_subcommand("run")) {
-    return run_command(options);
+    return options.target == "sim" ? run_command(options) : real_run_command(options);
   }
   if (app.got_subcommand("shrink")) {
     return shrink_command(options);
@@ -142,8 +164,11 @@ int run_program(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return holdfast::sim::run_program(argc, argv);
+  } catch (const holdfast::faults::Interrupted& error) {
+    return holdfast::sim::fail(error, holdfast::sim::exit_code::interrupted);
+  } catch (const holdfast::rigs::Unavailable& error) {
+    return holdfast::sim::fail(error, holdfast::sim::exit_code::unavailable);
   } catch (const std::exception& error) {
-    std::cerr << "holdfast-sim: " << error.what() << '\n';
-    return holdfast::sim::exit_code::usage;
+    return holdfast::sim::fail(error, holdfast::sim::exit_code::usage);
   }
 }

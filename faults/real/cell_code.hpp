@@ -1,0 +1,10 @@
+#pragma once
+
+#include "faults/play/history.hpp"
+
+namespace holdfast::faults {
+
+/// A step's actions as Python, for an interpreter that witness.py has prepared.
+std::string cell_code(const History& history, StepIndex step);
+
+} // namespace holdfast::faults

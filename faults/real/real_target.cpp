@@ -1,0 +1,146 @@
+#include "faults/real/real_target.hpp"
+
+#include "faults/real/abilities.hpp"
+#include "faults/real/real_arena.hpp"
+#include "faults/scenario/generator.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <set>
+
+namespace holdfast::faults {
+namespace {
+
+/// Each is a server or a container.
+constexpr std::size_t most_machines = 8;
+
+std::atomic<bool> interrupted = false; // NOLINT(*-avoid-non-const-global-variables): for a signal
+
+template <class AnyScenario, class Visit> void for_each_place(AnyScenario& scenario, Visit visit) {
+  for (auto& step : scenario.steps) {
+    visit(step.place);
+    if (step.fault.place) {
+      visit(*step.fault.place);
+    }
+    for (auto& fault : step.during) {
+      if (fault.place) {
+        visit(*fault.place);
+      }
+    }
+  }
+}
+
+/// How long hosts took to start, and to get a kernel.
+Duration slowest_start(const History& history) {
+  Duration slowest{};
+  std::map<std::string_view, Duration> turns;
+  for (const auto& [when, host, event] : history.events) {
+    if (event.what == "turn_began") {
+      turns[event.owner] = when.time;
+    } else if (event.what == "link_broken") {
+      turns.erase(event.owner);
+    } else if (const auto turn = turns.find(event.owner);
+               event.what == "cell_started" && turn != turns.end()) {
+      slowest = std::max(slowest, when.time - turn->second);
+    }
+  }
+  return slowest;
+}
+
+} // namespace
+
+void stop_real_runs_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int /*number*/) { interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    // As under `nohup`.
+    if (std::signal(number, SIG_IGN) != SIG_IGN) {
+      ::sigaction(number, &action, nullptr);
+    }
+  }
+}
+
+void throw_if_interrupted() {
+  if (interrupted) {
+    throw Interrupted();
+  }
+}
+
+std::filesystem::path find_holdfast() {
+  std::error_code unknown;
+  auto beside = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path() / "holdfast";
+  if (!unknown && ::access(beside.c_str(), X_OK) == 0) {
+    return beside;
+  }
+  if (auto found = rigs::find_program("holdfast")) {
+    return *found;
+  }
+  throw rigs::Unavailable("the program holdfast is neither beside holdfast-sim nor on PATH");
+}
+
+RealTarget::RealTarget(BackendKind kind, std::filesystem::path holdfast)
+    : kind_(kind), holdfast_(std::move(holdfast)) {
+  if (!std::filesystem::path(rigs::system_python()).is_absolute()) {
+    throw rigs::Unavailable("python3 is missing");
+  }
+  if (kind == BackendKind::docker) {
+    engine_ = std::make_unique<rigs::DockerRig>();
+    engine_socket_ = engine_->socket();
+  }
+}
+
+RealTarget::~RealTarget() = default;
+
+Scenario RealTarget::adapt(Scenario scenario) const {
+  Settings& settings = scenario.settings;
+  if (settings.backend.kind == BackendKind::client) {
+    settings.wire = Wire::files;
+  }
+  std::map<BackendAddress, std::size_t> numbers{{settings.backend, 0}};
+  for_each_place(scenario, [&](Place& place) {
+    if (place.backend) {
+      place.backend =
+          machine_address(kind_, numbers.try_emplace(*place.backend, numbers.size()).first->second);
+    }
+  });
+  settings.backend = machine_address(kind_, 0);
+  return scenario;
+}
+
+RealRun RealTarget::play(const Scenario& scenario) const {
+  throw_if_interrupted();
+  RealRun run{adapt(scenario)};
+  std::set<BackendAddress> machines{run.scenario.settings.backend};
+  std::set<Owner> owners;
+  for_each_place(run.scenario, [&](const Place& place) {
+    machines.insert(target_of(place, run.scenario.settings).backend);
+    owners.insert(place.owner);
+  });
+  if (machines.size() > most_machines) {
+    throw rigs::Unavailable("a real target has at most " + std::to_string(most_machines) +
+                            " machines, and this scenario names " +
+                            std::to_string(machines.size()));
+  }
+  RealArena arena({kind_, machines.size(), std::min(owners.size(), scenario.settings.max_kernels),
+                   engine_.get(), engine_socket_},
+                  holdfast_);
+  run.history = faults::play(run.scenario, arena);
+  arena.correct_strikes(run.history);
+  run.lag = std::max(arena.slowest_fault(), slowest_start(run.history));
+  return run;
+}
+
+Scenario RealTarget::draw(std::uint64_t seed) const {
+  const auto impossible = [&](const Fault& fault) { return why_not(fault, kind_, 1).has_value(); };
+  Restrictions restrictions{promised_faults(), machine_address(kind_, 0)};
+  std::erase_if(restrictions.faults, [&](Fault::Kind kind) { return impossible({kind}); });
+  Scenario scenario = draw_scenario(seed, restrictions);
+  for (Step& step : scenario.steps) {
+    std::erase_if(step.during, impossible);
+  }
+  return scenario;
+}
+
+} // namespace holdfast::faults

@@ -1,0 +1,152 @@
+#include "faults/real/site.hpp"
+
+#include "faults/rigs/ssh_rig.hpp"
+
+namespace holdfast::faults {
+namespace {
+
+/// Room to spare for the kernels, and little enough to be used up in a moment.
+constexpr std::size_t container_megabytes = 96;
+constexpr std::size_t kernel_megabytes = 32;
+
+class LocalMachine final : public RealMachine {
+public:
+  explicit LocalMachine(std::size_t number) : number_(number) {}
+
+  [[nodiscard]] std::string uri() const override {
+    return machine_address(BackendKind::local, number_).uri;
+  }
+
+private:
+  std::size_t number_;
+};
+
+class SshMachine final : public RealMachine {
+public:
+  explicit SshMachine(std::size_t number)
+      : number_(number), rig_({.as_a_machine = rigs::SshRig::can_be_a_machine()}) {}
+
+  [[nodiscard]] std::string uri() const override { return address().uri; }
+  rigs::TcpProxy* network() override { return &rig_.network(); }
+
+  void switch_power(Power from, Power to) override {
+    if (from == Power::running) {
+      rig_.stop();
+      rig_.network().reset();
+    } else if (to == Power::running) {
+      rig_.start();
+    }
+  }
+
+  [[nodiscard]] std::string client_config() const {
+    return "Host " + std::string(backend_name(address())) + "\n  Include " +
+           rig_.client_config().string() + '\n';
+  }
+
+private:
+  [[nodiscard]] BackendAddress address() const {
+    return machine_address(BackendKind::ssh, number_);
+  }
+
+  std::size_t number_;
+  rigs::SshRig rig_;
+};
+
+class DockerMachine final : public RealMachine {
+public:
+  DockerMachine(rigs::DockerRig& engine, const rigs::Container::Options& options,
+                rigs::TcpProxy& proxy)
+      : container_(engine, options), proxy_(proxy) {}
+
+  [[nodiscard]] std::string uri() const override { return container_.uri(); }
+  rigs::TcpProxy* network() override { return &proxy_; }
+
+  void switch_power(Power from, Power to) override {
+    if (to == Power::removed) {
+      container_.remove();
+    } else if (to == Power::stopped) {
+      from == Power::removed ? void() : container_.stop();
+      gone_ = from == Power::removed;
+    } else if (from == Power::paused) {
+      container_.unpause();
+    } else if (from != Power::running) {
+      from == Power::removed || std::exchange(gone_, false) ? container_.create()
+                                                            : container_.start();
+    }
+    if (to == Power::paused) {
+      container_.pause_when_settled();
+    }
+  }
+
+private:
+  rigs::Container container_;
+  rigs::TcpProxy& proxy_;
+  /// It counts as stopped, but has yet to be made again.
+  bool gone_ = false;
+};
+
+} // namespace
+
+BackendAddress machine_address(BackendKind kind, std::size_t number) {
+  const std::string name = number == 0 ? "box" : "box" + std::to_string(number + 1);
+  if (kind != BackendKind::local) {
+    return {kind, (kind == BackendKind::ssh ? "ssh://" : "docker://") + name};
+  }
+  return number == 0 ? BackendAddress{} : BackendAddress{BackendKind::cmd, "cmd:env BOX=" + name};
+}
+
+Site::Site(const Plan& plan)
+    : host_flags_{"--state-dir=" + (scratch_.path() / "state").string()},
+      host_environment_(scratch_.environment()) {
+  // A host that crashes leaves the directory of its ssh master there.
+  host_environment_["XDG_RUNTIME_DIR"] = scratch_.path();
+  std::filesystem::create_directory(shared());
+  for (std::size_t number = 0; number < plan.machines; ++number) {
+    std::filesystem::create_directories(kernels(number));
+    std::filesystem::create_directories(faults(number));
+    if (plan.kind == BackendKind::local) {
+      machines_.push_back(std::make_unique<LocalMachine>(number));
+    }
+  }
+  if (plan.kind == BackendKind::ssh) {
+    add_ssh_servers(plan.machines);
+  } else if (plan.kind == BackendKind::docker) {
+    add_containers(plan);
+  }
+}
+
+void Site::add_ssh_servers(std::size_t count) {
+  std::string config;
+  for (std::size_t number = 0; number < count; ++number) {
+    auto server = std::make_unique<SshMachine>(number);
+    config += server->client_config();
+    machines_.push_back(std::move(server));
+  }
+  const auto file = scratch_.path() / "ssh_config";
+  rigs::write_file(file, config);
+  host_flags_.push_back("--ssh-config=" + file.string());
+}
+
+void Site::add_containers(const Plan& plan) {
+  const auto socket = scratch_.path() / "docker";
+  rigs::TcpProxy& proxy = engine_proxy_.emplace(socket, plan.engine_socket);
+  host_environment_.insert({{"DOCKER_HOST", "unix://" + socket.string()},
+                            {"DOCKER_CONTEXT", {}},
+                            {"DOCKER_TLS_VERIFY", {}}});
+  const rigs::Container::Options options{
+      .memory = std::to_string(container_megabytes + plan.kernels * kernel_megabytes) + "m",
+      .shared = shared()};
+  while (machines_.size() < plan.machines) {
+    machines_.push_back(std::make_unique<DockerMachine>(*plan.engine, options, proxy));
+  }
+}
+
+std::filesystem::path Site::kernels(std::size_t machine) const {
+  return shared() / ("machine" + std::to_string(machine)) / "kernels";
+}
+
+std::filesystem::path Site::faults(std::size_t machine) const {
+  return kernels(machine).replace_filename("faults");
+}
+
+} // namespace holdfast::faults

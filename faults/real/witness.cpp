@@ -1,0 +1,280 @@
+#include "faults/real/witness.hpp"
+
+#include "actors/real/io/streams.hpp"
+#include "faults/rigs/programs.hpp"
+#include "faults/rigs/tcp_proxy.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <csignal>
+#include <set>
+#include <sstream>
+
+#include <sys/socket.h>
+
+namespace holdfast::faults {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view program =
+#include "witness.inc"
+    ;
+
+/// A line is timed when it is read, which on a loaded machine is not when it was written.
+constexpr Duration tolerance = 300ms;
+/// Running out of memory takes a while. In a paused container, no process dies until it resumes.
+constexpr Duration dying_time = 3s;
+constexpr int worker_depth = 2;
+
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    unsigned char byte = 0;
+    std::from_chars(digits.data(), digits.data() + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+void send_byte(const Fd& line, char byte) {
+  ::send(line.get(), &byte, 1, MSG_NOSIGNAL);
+}
+
+} // namespace
+
+Witness::Witness(std::filesystem::path folder, const Agenda& agenda, const History& history,
+                 Audience& audience)
+    : folder_(std::move(folder)), agenda_(agenda), history_(history), audience_(audience),
+      listener_(rigs::unix_listener(folder_ / "witness")), truth_{.tolerance = tolerance} {
+  rigs::write_file(folder_ / "holdfast_witness.py", program);
+}
+
+std::string Witness::interpreter(const Target& target, std::size_t machine,
+                                 const std::string& name) {
+  const std::pair owner{target, name};
+  const auto number = static_cast<std::size_t>(std::ranges::find(owners_, owner) - owners_.begin());
+  const auto path = folder_ / ("python-" + std::to_string(number));
+  if (number == owners_.size()) {
+    owners_.push_back(owner);
+    rigs::write_file(path, "#!" + rigs::system_python() + "\nimport sys, holdfast_witness\n" +
+                               "holdfast_witness.enter(" + std::to_string(number) + ", " +
+                               std::to_string(machine) + ")\nexec(sys.argv[2])\n");
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  }
+  return path;
+}
+
+std::vector<int> Witness::fds() const {
+  std::vector<int> all{listener_.get()};
+  for (const Process& process : processes_) {
+    all.push_back(process.line.get());
+  }
+  return all;
+}
+
+void Witness::hear() {
+  ++hearings_;
+  while (Fd line{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    checked(::getsockopt(line.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size));
+    if (peer.pid <= 0) {
+      throw rigs::Unavailable("the target's processes can't be seen from here");
+    }
+    processes_.push_back({std::move(line), peer.pid});
+  }
+  processes_.remove_if([this](Process& process) { return !read(process); });
+}
+
+bool Witness::read(Process& process) {
+  auto bytes = read_some(process.line.get());
+  for (; bytes && !bytes->empty(); bytes = read_some(process.line.get())) {
+    process.unread += *bytes;
+  }
+  std::string& unread = process.unread;
+  for (auto end = unread.find('\n'); end != std::string::npos; end = unread.find('\n')) {
+    take(process, unread.substr(0, end));
+    unread.erase(0, end + 1);
+  }
+  if (!bytes && process.space) {
+    bury(process);
+  }
+  return bytes.has_value();
+}
+
+void Witness::take(Process& process, const std::string& line) {
+  std::istringstream words(line);
+  std::string verb;
+  words >> verb;
+  if (verb == "hello") {
+    std::size_t owner = 0;
+    words >> owner >> process.family >> process.depth;
+    process.target = owners_.at(owner).first;
+    if (process.depth == worker_depth) {
+      add_namespace(process, false);
+    }
+  } else if (verb == "hold") {
+    std::string moment;
+    int token = 0;
+    words >> moment >> token;
+    hold(process, moment, token);
+  } else if (verb == "start") {
+    StepIndex step = 0;
+    words >> step;
+    if (!process.space) {
+      add_namespace(process, true);
+    }
+    process.run = truth_.runs.size();
+    truth_.runs.push_back({step, process.space.value(), agenda_.now()});
+    used_families_.emplace(process.family, process.target.value());
+  } else {
+    take_cell_line(process, verb, words);
+  }
+}
+
+void Witness::take_cell_line(Process& process, const std::string& verb, std::istream& words) {
+  Truth::Run& run = truth_.runs.at(process.run.value());
+  if (verb == "print") {
+    std::size_t times = 0;
+    std::string digits;
+    words >> times >> digits;
+    for (const std::string text = from_hex(digits); times > 0; --times) {
+      run.printed += text;
+    }
+  } else if (verb == "end") {
+    words >> run.completed;
+    run.ended = agenda_.now();
+  } else if (verb == "foreign") {
+    run.got_foreign_reply = true;
+  } else if (verb == "exit") {
+    process.doom = process.doom.empty() ? "exit" : "several";
+  }
+}
+
+void Witness::add_namespace(Process& process, bool throwaway) {
+  process.space = truth_.namespaces.size();
+  truth_.namespaces.push_back(
+      {.target = process.target.value(), .born = agenda_.now(), .throwaway = throwaway});
+  if (throwaway) {
+    audience_.on_machine_event("throwaway_spawned", process.target.value(), std::nullopt, {});
+  }
+}
+
+void Witness::hold(Process& process, const std::string& moment, int token) {
+  process.token = static_cast<char>(token);
+  process.held_since = hearings_;
+  if (const auto name = std::ranges::find(moment_names(), moment); name != moment_names().end()) {
+    const auto step = process.run ? std::optional(truth_.runs[*process.run].step) : std::nullopt;
+    audience_.on_machine_event(*name, process.target.value(), step, {});
+  }
+}
+
+bool Witness::holds_any() const {
+  return std::ranges::any_of(processes_, [](const Process& one) { return one.token.has_value(); });
+}
+
+void Witness::release() {
+  for (Process& process : processes_) {
+    if (process.token && process.held_since < hearings_) {
+      send_byte(process.line, *process.token);
+      process.token.reset();
+      if (const Process* supervisor = process.run ? nullptr : parent_of(process)) {
+        send_byte(supervisor->line, 0);
+      }
+    }
+  }
+}
+
+// Holdfast may end a kernel just as the harness does, and then either cause is true.
+bool Witness::may_die_of_itself(const Process& process) const {
+  if (!process.run || process.asked_to_stop) {
+    return process.asked_to_stop;
+  }
+  const Truth::Run& run = truth_.runs[*process.run];
+  const Settings& settings = history_.settings;
+  const Duration soon = agenda_.now() + tolerance;
+  const Duration timeout = history_.steps[run.step].request.timeout.value_or(settings.timeout);
+  if (!run.ended || *run.ended + tolerance >= agenda_.now()) {
+    return soon >= run.started + timeout;
+  }
+  return settings.idle_timeout && soon >= *run.ended + *settings.idle_timeout;
+}
+
+void Witness::bury(const Process& process) {
+  Truth::Namespace& space = truth_.namespaces[process.space.value()];
+  space.died = agenda_.now();
+  space.cause = process.doom == "several" || may_die_of_itself(process) ? "" : process.doom;
+  Facts facts;
+  if (!space.cause.empty()) {
+    facts.emplace_back("cause", space.cause);
+  }
+  audience_.on_machine_event("kernel_ended", space.target, std::nullopt, std::move(facts));
+  if (process.run && !truth_.runs[*process.run].ended) {
+    truth_.runs[*process.run].ended = space.died;
+    audience_.on_machine_event("cell_finished", space.target, truth_.runs[*process.run].step, {});
+  }
+}
+
+const Witness::Process* Witness::parent_of(const Process& worker) const {
+  const auto parent = std::ranges::find_if(processes_, [&](const Process& other) {
+    return other.family == worker.family && other.depth == worker.depth - 1;
+  });
+  return parent == processes_.end() ? nullptr : &*parent;
+}
+
+void Witness::strike(Fault::Kind kind, const Target& target) {
+  const bool oom = kind == Fault::Kind::oom;
+  for (Process& worker : processes_) {
+    if (!worker.space || worker.target != target) {
+      continue;
+    }
+    const Process* supervisor = oom || kind == Fault::Kind::kill ? nullptr : parent_of(worker);
+    ::kill(supervisor != nullptr ? supervisor->pid : worker.pid, oom ? SIGUSR1 : SIGKILL);
+    const std::string cause = oom ? "oom" : "signal";
+    worker.doom = worker.doom.empty() || worker.doom == cause ? cause : "several";
+    worker.awaited_until = agenda_.now() + dying_time;
+  }
+}
+
+bool Witness::awaits_death() const {
+  return std::ranges::any_of(
+      processes_, [&](const Process& process) { return agenda_.now() < process.awaited_until; });
+}
+
+void Witness::kill_commands(const BackendAddress& backend) {
+  for (const Process& process : processes_) {
+    if (process.target && process.target->backend == backend && process.depth == 0) {
+      ::kill(process.pid, SIGKILL);
+    }
+  }
+}
+
+// Stopping a machine takes long enough for a kernel to die of something else first.
+void Witness::expect_restart(const BackendAddress& backend) {
+  for (Process& process : processes_) {
+    if (process.target && process.target->backend == backend) {
+      process.doom = "several";
+    }
+  }
+}
+
+void Witness::expect_stop(const std::string& session) {
+  for (Process& process : processes_) {
+    process.asked_to_stop |= process.target && process.target->owner.session == session;
+  }
+}
+
+std::vector<std::string> Witness::survivors() const {
+  std::set<std::string> found;
+  for (const Process& process : processes_) {
+    if (const auto used = used_families_.find(process.family);
+        used != used_families_.end() && process.depth > 0) {
+      found.insert(std::string(process.space ? "a kernel of " : "a supervisor of ") +
+                   used->second.owner.name() + " is still running");
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+} // namespace holdfast::faults
