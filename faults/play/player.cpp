@@ -174,13 +174,11 @@ private:
     Strike done{fault, index, target, arena_.now(), arena_.now() + duration_of(fault)};
     Facts facts{{"fault", std::string(name_of(fault.kind))},
                 {"for", to_seconds(duration_of(fault))}};
-    if (done.skipped = arena_.cannot(fault); done.skipped) {
-      history_.strikes.push_back(std::move(done));
-      return;
-    }
     history_.events.push_back(
         {instant(), {}, {"fault", "fault_struck", target.owner.name(), {}, std::move(facts)}});
-    if (fault.kind == interrupt || fault.kind == close) {
+    if (auto reason = arena_.cannot(fault)) {
+      done.skipped = std::move(reason);
+    } else if (fault.kind == interrupt || fault.kind == close) {
       if (!place.owner.session.empty()) {
         make_call(add(
             {fault.kind == close ? Step::Kind::close : Step::Kind::interrupt, step.host, place}));

@@ -11,6 +11,7 @@ import errno
 import os
 import sys
 from _socket import AF_UNIX, socket
+from os import closerange
 from time import monotonic, sleep
 
 FOLDER = os.path.dirname(__file__)
@@ -51,6 +52,11 @@ class Witness:
         while (answer := self.line.recv(1)) != bytes([self.asked]):
             if not answer:
                 os._exit(1)
+
+    def close_others(self, first: int, end: int) -> None:
+        """Stands in for `os.closerange`, with which the runner drops what it has inherited."""
+        closerange(first, min(end, self.line.fileno()))
+        closerange(max(first, self.line.fileno() + 1), end)
 
     def in_child(self) -> None:
         self.depth += 1
@@ -247,4 +253,5 @@ def enter(owner: int, machine_number: int) -> None:
         forbid(faults.holds("no_fork"), disk_error)
     signal.signal(signal.SIGUSR1, exhaust_memory)
     witness = vars(builtins)["witness"] = Witness(owner)
+    vars(os)["closerange"] = witness.close_others
     os.register_at_fork(after_in_child=witness.in_child, after_in_parent=witness.in_parent)
