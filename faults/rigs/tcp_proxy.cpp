@@ -81,7 +81,7 @@ std::uint16_t free_port() {
 TcpProxy::TcpProxy(std::uint16_t target_port)
     : target_port_(target_port), port_(free_port()), listener_(bound_socket(port_)),
       wake_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {
-  heal();
+  checked(::listen(listener_.get(), SOMAXCONN));
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -112,7 +112,6 @@ void TcpProxy::reset() {
 void TcpProxy::refuse() {
   {
     const std::lock_guard lock(mutex_);
-    refusing_ = true;
     listen(false);
   }
   reset();
@@ -140,7 +139,6 @@ void TcpProxy::heal() {
 
 void TcpProxy::set(bool refusing, bool stalled) {
   const std::lock_guard lock(mutex_);
-  refusing_ = refusing;
   stalled_ = stalled;
   listen(!refusing);
   hold(stalled, stalled);
@@ -154,7 +152,11 @@ void TcpProxy::forget_open_connections() {
   hold(true, true);
 }
 
-void TcpProxy::listen(bool listening) const {
+void TcpProxy::listen(bool listening) {
+  // Were a socket shut down twice, all that it accepts later would be shut down too.
+  if (std::exchange(refusing_, !listening) == !listening) {
+    return;
+  }
   if (!socket_.empty()) {
     // A Unix socket that was shut down can't listen again, so it is moved out of the way.
     const auto aside = socket_.native() + ".aside";

@@ -63,7 +63,7 @@ private:
     bool forgotten = false;
   };
 
-  void listen(bool listening) const;
+  void listen(bool listening);
   void serve();
   void wait_for_traffic(std::unique_lock<std::mutex>& lock);
   void accept();
