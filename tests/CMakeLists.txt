@@ -29,3 +29,4 @@ foreach(topic wire death python output tools once)
 endforeach()
 
 add_subdirectory(cli)
+add_subdirectory(replay)

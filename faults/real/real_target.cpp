@@ -89,6 +89,7 @@ RealTarget::RealTarget(BackendKind kind, std::filesystem::path holdfast)
     engine_ = std::make_unique<rigs::DockerRig>();
     engine_socket_ = engine_->socket();
   }
+  Site({.kind = kind, .engine = engine_.get(), .engine_socket = engine_socket_}).prove();
 }
 
 RealTarget::~RealTarget() = default;

@@ -60,6 +60,9 @@ public:
 
   [[nodiscard]] std::string uri() const override { return container_.uri(); }
   rigs::TcpProxy* network() override { return &proxy_; }
+  [[nodiscard]] rigs::Finished run(const Argv& argv) const override {
+    return container_.exec(argv);
+  }
 
   void switch_power(Power from, Power to) override {
     if (to == Power::removed) {
@@ -112,6 +115,19 @@ Site::Site(const Plan& plan)
     add_ssh_servers(plan.machines);
   } else if (plan.kind == BackendKind::docker) {
     add_containers(plan);
+  }
+}
+
+// It fails with an engine in a virtual machine, or where /tmp is mounted `noexec`.
+void Site::prove() {
+  const auto program = shared() / "proof";
+  const Fd listener = rigs::unix_listener(shared() / "proof.socket");
+  rigs::write_file(program, "#!" + rigs::system_python() + "\nimport _socket\n" +
+                                "_socket.socket(_socket.AF_UNIX).connect(__file__ + '.socket')\n");
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  if (const rigs::Finished proof = machine(0).run({program}); proof.code != 0) {
+    throw rigs::Unavailable("its machines must be able to use a folder in /tmp: " + proof.output +
+                            proof.errors);
   }
 }
 

@@ -19,6 +19,8 @@ public:
   [[nodiscard]] virtual std::string uri() const = 0;
   /// What lies between the hosts and it, if anything does.
   virtual rigs::TcpProxy* network() { return nullptr; }
+  /// Runs a program there, out of Holdfast's sight.
+  [[nodiscard]] virtual rigs::Finished run(const Argv& argv) const { return rigs::run(argv); }
   /// Only to a state that this kind of machine has. To pause, its network must be stalled.
   virtual void switch_power(Power /*from*/, Power /*to*/) {}
 };
@@ -38,6 +40,9 @@ public:
 
   /// Throws `rigs::Unavailable`.
   explicit Site(const Plan& plan);
+
+  /// Throws unless a machine can run programs from `shared` and reach a socket in it.
+  void prove();
 
   RealMachine& machine(std::size_t number) { return *machines_.at(number); }
   /// Every machine sees it under this path.
