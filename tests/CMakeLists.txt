@@ -30,3 +30,4 @@ endforeach()
 
 add_subdirectory(cli)
 add_subdirectory(replay)
+add_subdirectory(simulation)

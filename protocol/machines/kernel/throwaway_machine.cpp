@@ -41,7 +41,8 @@ void ThrowawayMachine::on(RunThrowaway order) {
       {.mode = Opening::Mode::once, .wire = plan_.wire, .birth = std::move(order.birth)});
   Outbox pieces;
   pieces.add_document({Verb::cell, cell.number}, cell.document);
-  pieces.take(input.frames, files ? files_input_limit(plan_.target.backend) - input.program.size() : std::string::npos);
+  pieces.take(input.frames, files ? files_input_limit(plan_.target.backend) - input.program.size()
+                                  : std::string::npos);
   if (pieces.has_untaken() && !listens_) {
     end_job(Unreached{{.code = ErrorCode::start_failed,
                        .message = "No kernel can be started, and with nowhere writable the cell "
@@ -113,6 +114,8 @@ void ThrowawayMachine::read_main(Frame frame) {
     }
   } else if (verb == Verb::refused && !relay_.started()) {
     end_job(Withdrawn{}, Ran::no);
+  } else if (is_event(verb) && !follows_on(frame.index)) {
+    end_job(Unreached{{.message = "Part of the cell's output was lost on the way"}}, Ran::yes);
   } else if (is_event(verb) && (verb != Verb::call || plan_.wire == Wire::stream)) {
     if (verb == Verb::started) {
       journal_.note("cell_started", cell_id_);
@@ -122,6 +125,13 @@ void ThrowawayMachine::read_main(Frame frame) {
       end_job(*relay_.finished(), Ran::yes);
     }
   }
+}
+
+// To fit one reply, the log may lack calls at its start, which the side link has carried.
+bool ThrowawayMachine::follows_on(std::uint64_t index) {
+  const bool follows = index == next_main_index_ || index <= calls_carried_until_;
+  next_main_index_ = index + 1;
+  return follows;
 }
 
 // Output is left to the main command, whose log may be cut and numbered differently.
@@ -136,6 +146,9 @@ void ThrowawayMachine::read_side(Frame frame) {
   } else if (event && frame.index == side_position_.index) {
     ++side_position_.index;
     listens_ = frame.verb != Verb::finished;
+    if (frame.verb == Verb::call || frame.verb == Verb::skip) {
+      calls_carried_until_ = side_position_.index;
+    }
     if (frame.verb == Verb::call || frame.verb == Verb::started) {
       relay_.take(std::move(frame), now);
     }

@@ -34,6 +34,7 @@ private:
   void on(PollerEnded /*unused*/) { relay_.poller_ended(); }
 
   void read_main(Frame frame);
+  bool follows_on(std::uint64_t index);
   void read_side(Frame frame);
   void advance();
   void end_job(Outcome outcome, Ran ran);
@@ -50,6 +51,8 @@ private:
   std::optional<CommandId> command_;
   std::string cell_id_;
   LogPosition side_position_;
+  std::uint64_t next_main_index_ = 0;
+  std::uint64_t calls_carried_until_ = 0;
   Time deadline_;
   bool listens_ = false;
   bool has_tools_ = false;

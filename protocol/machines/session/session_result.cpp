@@ -33,7 +33,7 @@ void SessionMachine::conclude(const JobEnded& end) {
   Result result = progress(true);
   result.ran = end.ran;
   const bool look = turn_->errand.kind == Errand::Kind::look;
-  if (end.ran == Ran::yes && !turn_->transcript && ledger_->kernel && ledger_->pending) {
+  if (end.ran == Ran::yes && !turn_->transcript && ledger_->kernel && !look) {
     // Only the kernel's word says that it started; none of its events arrived.
     result.kernel.execution_count = ledger_->kernel->executions + 1;
     result.kernel.reused = result.kernel.execution_count > 1;

@@ -1,0 +1,13 @@
+holdfast_sources(sources .)
+add_executable(simulation_tests ${sources})
+target_link_libraries(simulation_tests PRIVATE GTest::gmock GTest::gtest_main holdfast_faults rapidcheck)
+target_compile_definitions(simulation_tests PRIVATE HOLDFAST_SIM="$<TARGET_FILE:holdfast-sim>")
+add_dependencies(simulation_tests holdfast-sim)
+set_target_properties(simulation_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+# At -O0 its copies of shared templates would slow the simulator down threefold.
+target_compile_options(simulation_tests PRIVATE -O1)
+gtest_discover_tests(simulation_tests TEST_PREFIX "simulation." DISCOVERY_MODE PRE_TEST
+                     NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+
+add_test(NAME simulation.mutants_still_apply
+         COMMAND "${HOLDFAST_PYTHON}" "${PROJECT_SOURCE_DIR}/tools/mutants" --check)
