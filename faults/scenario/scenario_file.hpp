@@ -19,6 +19,13 @@ inline constexpr std::size_t hosts = 8;
 inline constexpr std::size_t calls_at_once = 64;
 /// What one `print` or `pad` makes.
 inline constexpr std::size_t action_bytes = 2'000'000;
+/// What all of them make, with each `get`. The simulator keeps every byte, to judge the results.
+inline constexpr std::size_t total_bytes = 64'000'000;
+/// All `wait` steps together, so that the clock stays far from overflowing.
+inline constexpr auto total_wait = std::chrono::hours{87600};
+/// Messages and timers of one simulated run: some seconds of work, and under a gigabyte.
+inline constexpr std::uint64_t simulator_turns = 4'000'000;
+inline constexpr auto simulated_time = 10 * total_wait;
 } // namespace scenario_limits
 
 /// Accepts a BOM, CRLF and comments. Throws `UsageError`, which names the place.

@@ -210,6 +210,35 @@ Settings read_settings(const JsonPlace& object) {
   return static_cast<const Settings&>(settings);
 }
 
+/// What the steps so far add up to.
+class Totals {
+public:
+  void add(const Step& step, const JsonPlace& place) {
+    for (const Action& action : step.actions) {
+      if (action.kind == Action::Kind::set) {
+        longest_value_ = std::max(longest_value_, action.value.size());
+      } else if (action.kind == Action::Kind::get) {
+        bytes_ += longest_value_;
+      } else if (action.kind == Action::Kind::print || action.kind == Action::Kind::pad) {
+        bytes_ += (action.text.size() + 1) * action.count;
+      }
+    }
+    if (bytes_ > scenario_limits::total_bytes) {
+      place.fail("by here the cells print or pad more than " +
+                 std::to_string(scenario_limits::total_bytes / 1'000'000) + " MB in all");
+    }
+    waits_ += step.pause;
+    if (waits_ > scenario_limits::total_wait) {
+      place.fail("by here the waits add up to more than ten years");
+    }
+  }
+
+private:
+  std::size_t bytes_ = 0;
+  std::size_t longest_value_ = 0;
+  Duration waits_{};
+};
+
 } // namespace
 
 Scenario parse_scenario(std::string_view text) {
@@ -233,8 +262,9 @@ Scenario parse_scenario(std::string_view text) {
   if (const auto settings = root.find("settings")) {
     scenario.settings = read_settings(*settings);
   }
+  Totals totals;
   for (const JsonPlace& step : root.at("steps").items(scenario_limits::steps)) {
-    scenario.steps.push_back(read_step(step));
+    totals.add(scenario.steps.emplace_back(read_step(step)), step);
   }
   return scenario;
 }

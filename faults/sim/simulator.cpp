@@ -1,5 +1,6 @@
 #include "faults/sim/simulator.hpp"
 
+#include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/sim_host.hpp"
 
 namespace holdfast::faults {
@@ -33,6 +34,11 @@ public:
     while (!done()) {
       if (scheduler.spinning()) {
         return false;
+      }
+      if (++turns_ > scenario_limits::simulator_turns || now() > scenario_limits::simulated_time) {
+        throw UsageError("too long to simulate: given up after " + describe(now()) +
+                         " of its time. A running cell or a broken link keeps the simulator busy "
+                         "every few seconds, so shorten the longest sleep, timeout or outage");
       }
       if (!step(limit)) {
         scheduler.skip_to(limit);
@@ -125,6 +131,7 @@ private:
     return machines_.try_emplace(address, universe_, address).first->second;
   }
 
+  std::uint64_t turns_ = 0;
   Universe universe_;
   ModelDisk disk_;
   std::map<BackendAddress, ModelMachine> machines_;

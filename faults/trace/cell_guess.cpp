@@ -51,18 +51,29 @@ public:
   Guesser(const Incident& incident, const TracedCall& cell, const TracedCall* next,
           unsigned variant)
       : cell_(cell), next_(next), variant_(variant), settings_(incident.hosts[cell.host].settings),
+        host_left_(incident.hosts[cell.host].left),
         timeout_(cell.step.request.timeout.value_or(settings_.timeout)),
         ended_(cell.result != nullptr ? cell.result->time : incident.end), guess_{cell.step} {}
 
   CellGuess guess() {
     add_tool_calls();
-    cell_.result == nullptr || cell_.says("error_code", "unreachable") ? add_unseen_end()
-                                                                       : add_end();
+    if (!cell_.says("ran", "no")) {
+      cell_.result == nullptr || cell_.says("error_code", "unreachable") ? add_unseen_end()
+                                                                         : add_end();
+    }
     add_caller_faults();
     add_link_faults();
     add_fallback();
+    // Of all that can stop a kernel from starting, this is what a scenario can say.
+    if (cell_.says("error_code", "start_failed")) {
+      guess_.before = inferred(host_disk_full, margin);
+      guess_.aftermath = margin;
+    }
     if (cell_.answer != nullptr) {
       guess_.step.observed = observed_json(*cell_.answer);
+      if (cell_.answer != cell_.result && varies(variant::stretched)) {
+        guess_.step.request.wait = Duration{};
+      }
     }
     return std::move(guess_);
   }
@@ -117,7 +128,7 @@ private:
     const Duration took = own_time();
     if (cell_.says("status", "timeout")) {
       sleep(timeout_ + 60s, cause == "timeout" && cell_.step.request.on_timeout != OnTimeout::kill);
-    } else if (cell_.says("status", "interrupted") && !cell_.says("ran", "no")) {
+    } else if (cell_.says("status", "interrupted")) {
       sleep(took + 60s, cause == "interrupt");
     } else if (cell_.says("error_code", "kernel_died")) {
       add_death(cell_.says("mode", "per_call") && cause.empty() ? "signal" : cause, took);
@@ -153,9 +164,11 @@ private:
   // The cell went on with no host to watch it.
   void add_unseen_end() {
     const TracedEvent* collected = next_ != nullptr ? next_->first("orphan_collected") : nullptr;
-    const TracedEvent* loss = next_ != nullptr ? next_->first("kernel_lost") : nullptr;
+    const TracedEvent* loss = next_ == nullptr                 ? nullptr
+                              : next_->earlier_loss != nullptr ? next_->earlier_loss
+                                                               : next_->first("kernel_lost");
     const std::string cause = loss != nullptr ? loss->word("cause") : "";
-    Duration until = cell_.events.back()->time;
+    Duration until = host_left_.value_or(cell_.events.back()->time);
     if (const TracedEvent* broken = cell_.first("link_broken")) {
       until = std::min(until, broken->time);
     }
@@ -249,6 +262,7 @@ private:
   const TracedCall* next_;
   unsigned variant_;
   const Settings& settings_;
+  std::optional<Duration> host_left_;
   Duration timeout_;
   Duration ended_;
   CellGuess guess_;
@@ -278,12 +292,19 @@ Fault timed_within(const TracedCall& cell, Duration time, Fault fault) {
   if (fault.at == "cell_sent" && cell.says("ran", "yes") && hampers_link(fault.kind)) {
     fault.at = "cell_delivered";
   }
-  fault.after = rounded(time - since);
+  if (fault.at == "cell_sent" && cell.says("ran", "no") && !hampers_link(fault.kind)) {
+    fault.at = "turn_began";
+  }
+  // Any later, and a fast link might have started the cell.
+  const bool in_time = cell.result != nullptr && !cell.says("ran", "yes") && !fault.at.empty();
+  fault.after = in_time ? Duration{} : rounded(time - since);
   return fault;
 }
 
 bool died_with_cell(const TracedCall& cell) {
-  return cell.flag("ended") && cell.flag("state_lost") && !cell.says("mode", "per_call");
+  // A close ends the kernel too, but a loss that such a cell reports is an older one.
+  const bool closed = cell.says("status", "interrupted") && !cell.says("cause", "interrupt");
+  return cell.flag("ended") && cell.flag("state_lost") && !closed && !cell.says("mode", "per_call");
 }
 
 std::optional<Fault> fault_for_cause(std::string_view cause, unsigned variant) {

@@ -83,9 +83,11 @@ public:
     }
     if (const auto cell = cells_.find(event.cell); cell != cells_.end()) {
       follow_cell(event, host, incident_.calls[cell->second]);
-    } else if (begins_call(event)) {
+    } else if (begins_call(event) &&
+               (event.what != "interrupt_received" || has_orphan(event.owner))) {
       add_call(event, host);
     }
+    follow_losses(event);
     follow_others(event, host);
   }
 
@@ -100,6 +102,29 @@ private:
       host.settings = read_settings(event, host.settings);
     } else if (event.what == "host_leaving") {
       host.left = event.time;
+    }
+  }
+
+  // Otherwise an interrupt that names no cell does nothing.
+  [[nodiscard]] bool has_orphan(const std::string& owner) const {
+    const auto sent = latest_sent_.find(owner);
+    if (sent == latest_sent_.end()) {
+      return false;
+    }
+    const TracedCall& cell = incident_.calls[sent->second];
+    return cell.result == nullptr || cell.says("error_code", "unreachable");
+  }
+
+  // Such a loss names no cell, or the orphan that the `wait` was for.
+  void follow_losses(const TracedEvent& event) {
+    const auto cell = cells_.find(event.cell);
+    const bool own = cell != cells_.end() && incident_.calls[cell->second].events.back() == &event;
+    if (event.what == "kernel_lost" && !own) {
+      losses_[event.owner] = &event;
+    } else if (event.what == "cell_sent" && own) {
+      latest_sent_[event.owner] = cell->second;
+    } else if (event.what == "turn_began" && own && losses_.contains(event.owner)) {
+      incident_.calls[cell->second].earlier_loss = losses_.extract(event.owner).mapped();
     }
   }
 
@@ -186,7 +211,9 @@ private:
   std::map<std::string, std::size_t> hosts_;
   /// Of each owner's latest call.
   std::map<std::string, Place> places_;
+  std::map<std::string, const TracedEvent*> losses_;
   // Places in `Incident::calls`.
+  std::map<std::string, std::size_t> latest_sent_;
   std::map<std::string, std::size_t> cells_;
   std::map<HostAndName, std::vector<std::size_t>> waits_;
   std::map<HostAndName, std::size_t> closes_;

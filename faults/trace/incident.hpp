@@ -29,6 +29,8 @@ struct TracedCall {
   const TracedEvent* answer = nullptr;
   /// Its result, whoever fetched it.
   const TracedEvent* result = nullptr;
+  /// A loss that a `wait` found since the owner's previous cell.
+  const TracedEvent* earlier_loss = nullptr;
 
   [[nodiscard]] bool is_cell() const { return step.kind == Step::Kind::cell; }
   [[nodiscard]] Target target() const { return target_of(step.place, {}); }

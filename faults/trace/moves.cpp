@@ -192,12 +192,13 @@ private:
     if (alive_.contains(target) && !call.step.request.reset) {
       explain_loss(index);
     }
-    if (call.step.request.reset || call.first("cell_moved_to_new_kernel") != nullptr ||
+    if (call.step.request.reset || call.earlier_loss != nullptr ||
+        call.first("cell_moved_to_new_kernel") != nullptr ||
         (call.says("ran", "yes") && !call.flag("reused"))) {
       alive_.erase(target);
     }
-    if (call.first("cell_sent") != nullptr && !call.says("ran", "no") &&
-        call.first("fell_back") == nullptr) {
+    const bool used = call.first("cell_sent") != nullptr && !call.says("ran", "no");
+    if (used && call.first("fell_back") == nullptr) {
       auto& lives = lives_[target.backend];
       const auto [kernel, born] = alive_.try_emplace(target, lives.size());
       if (born) {
@@ -205,11 +206,11 @@ private:
       }
       lives[kernel->second].to = call.events.back()->time;
     }
-    if (died_with_cell(call)) {
+    if (call.flag("ended")) {
       alive_.erase(target);
-      if (call.says("cause", "restart")) {
-        restarts_[target.backend].push_back(call.result->time);
-      }
+    }
+    if (died_with_cell(call) && call.says("cause", "restart")) {
+      restarts_[target.backend].push_back(call.result->time);
     }
   }
 
@@ -232,6 +233,9 @@ private:
 
   /// If the cell found its owner's kernel dead: why.
   static std::string earlier_cause(const TracedCall& cell) {
+    if (cell.earlier_loss != nullptr) {
+      return cell.earlier_loss->word("cause");
+    }
     if (cell.flag("state_lost") && !died_with_cell(cell)) {
       return cell.result->word("cause");
     }
@@ -241,7 +245,7 @@ private:
          std::ranges::count(cell.events, "kernel_lost", &TracedEvent::what) > 1)) {
       return loss->word("cause");
     }
-    // A `wait` has told of the loss, or a later loss has hidden it.
+    // The trace lost its events, as a crash does.
     return cell.says("ran", "yes") && !cell.flag("reused") && !cell.flag("state_reset") ? "signal"
                                                                                         : "";
   }
@@ -255,12 +259,14 @@ private:
     }
     fault->place = cell.step.place;
     const Duration last_alive = lives_[target.backend][alive_.at(target)].to;
-    const Duration gap = turn_of(cell) - last_alive;
+    const Duration found_dead =
+        cell.earlier_loss != nullptr ? cell.earlier_loss->time : turn_of(cell);
+    const Duration gap = found_dead - last_alive;
     if (fault->kind == Fault::Kind::container_restart) {
-      restart_losses_.push_back({*fault, {last_alive, turn_of(cell)}});
+      restart_losses_.push_back({*fault, {last_alive, found_dead}});
     } else if (fault->kind != Fault::Kind::idle_exit || !settings_.idle_timeout ||
                gap < *settings_.idle_timeout) {
-      add_death(std::move(*fault), last_alive, turn_of(cell));
+      add_death(std::move(*fault), last_alive, found_dead);
     }
     alive_.erase(target);
   }

@@ -49,8 +49,10 @@ public:
     place_on_one_clock();
     std::ranges::stable_sort(trace_.events, {}, &TracedEvent::time);
     const Duration first = trace_.events.front().time;
+    Duration earliest{};
     for (TracedEvent& event : trace_.events) {
-      event.time -= first;
+      event.time = std::max(event.time - first, earliest);
+      earliest = event.time + Duration{1};
     }
     if (!origins_.empty()) {
       trace_.wall_time = to_seconds(first);

@@ -19,7 +19,7 @@ inline constexpr std::size_t depth = 8;
 } // namespace trace_limits
 
 struct TracedEvent : Event {
-  /// Since the trace's first event, on one clock for all hosts.
+  /// Since the trace's first event, on one clock for all hosts. No two events share a time.
   Duration time{};
   /// Empty for what no host did.
   std::string host;

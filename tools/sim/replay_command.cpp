@@ -36,7 +36,7 @@ std::vector<Scenario> read_files(const Options& options) {
 Replay replay(const std::string& file, const Scenario& scenario, const RealTarget* target,
               bool compare) {
   if (target == nullptr) {
-    Replay simulated{file, simulate(scenario)};
+    Replay simulated{file, about_file(file, [&] { return simulate(scenario); })};
     simulated.violations = check(simulated.history);
     return simulated;
   }
