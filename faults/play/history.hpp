@@ -80,6 +80,10 @@ struct Strike {
   std::optional<std::string> skipped;
 };
 
+/// For this long after one kernel has run out of memory, a runner may take a `kill -9` of another
+/// on the same machine for the same thing.
+inline constexpr Duration oom_confusion = std::chrono::seconds{2};
+
 /// What really happened on the machines, learnt without asking the host.
 struct Truth {
   /// One kernel, or one throwaway process.

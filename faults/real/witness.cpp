@@ -99,6 +99,7 @@ bool Witness::read(Process& process) {
   }
   if (!bytes && process.space) {
     bury(process);
+    release_supervisor_of(process);
   }
   return bytes.has_value();
 }
@@ -179,10 +180,14 @@ void Witness::release() {
     if (process.token && process.held_since < hearings_) {
       send_byte(process.line, *process.token);
       process.token.reset();
-      if (const Process* supervisor = process.run ? nullptr : parent_of(process)) {
-        send_byte(supervisor->line, 0);
-      }
+      release_supervisor_of(process);
     }
+  }
+}
+
+void Witness::release_supervisor_of(const Process& worker) const {
+  if (const Process* supervisor = worker.run ? nullptr : parent_of(worker)) {
+    send_byte(supervisor->line, 0);
   }
 }
 
@@ -205,6 +210,13 @@ void Witness::bury(const Process& process) {
   Truth::Namespace& space = truth_.namespaces[process.space.value()];
   space.died = agenda_.now();
   space.cause = process.doom == "several" || may_die_of_itself(process) ? "" : process.doom;
+  if (process.doom == "oom") {
+    last_ooms_[space.target.backend] = agenda_.now();
+  } else if (const auto oom = last_ooms_.find(space.target.backend);
+             oom != last_ooms_.end() && space.born < oom->second &&
+             agenda_.now() < oom->second + oom_confusion + tolerance) {
+    space.cause.clear();
+  }
   Facts facts;
   if (!space.cause.empty()) {
     facts.emplace_back("cause", space.cause);

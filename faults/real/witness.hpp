@@ -68,6 +68,7 @@ private:
   void take_cell_line(Process& process, const std::string& verb, std::istream& words);
   void add_namespace(Process& process, bool throwaway);
   void hold(Process& process, const std::string& moment, int token);
+  void release_supervisor_of(const Process& worker) const;
   void bury(const Process& process);
   [[nodiscard]] bool may_die_of_itself(const Process& process) const;
   [[nodiscard]] const Process* parent_of(const Process& worker) const;
@@ -83,6 +84,7 @@ private:
   std::vector<std::pair<Target, std::string>> owners_;
   /// Of the kernels that have run a cell.
   std::map<std::string, Target> used_families_;
+  std::map<BackendAddress, Duration> last_ooms_;
   Truth truth_;
 };
 

@@ -33,7 +33,7 @@ Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std
   up_.ended = wire_ == Wire::files;
   down_.ended = !host_listens_;
   universe_.scheduler.after(delay, [this] { pump(); });
-  if (const auto refusal = link.refusal()) {
+  if (const auto refusal = link.refusal(connection_)) {
     up_.parcels.clear();
     cut(*refusal);
   }
@@ -172,10 +172,13 @@ bool Channel::arrive_late() {
 }
 
 bool Channel::connect() {
-  if (const auto refusal = link_.refusal()) {
+  if (const auto refusal = link_.refusal(connection_)) {
     up_ = {.ended = true};
     cut(*refusal);
     return false;
+  }
+  if (target_.backend.kind == BackendKind::ssh) {
+    link_.established_.insert(connection_);
   }
   far_end_ = &link_.accept_(*this);
   if (!down_.ended) {

@@ -37,7 +37,7 @@ ModelLink::ModelLink(Universe& universe, BackendAddress address,
 std::unique_ptr<Process> ModelLink::start(HostLife host, Command command,
                                           ProcessListener listener) {
   std::size_t connection = ++connections_;
-  if (address_.kind == BackendKind::ssh && !refusal()) {
+  if (address_.kind == BackendKind::ssh && (shared_connections_.contains(host) || !refusal({}))) {
     connection = shared_connections_.try_emplace(host, connection).first->second;
   }
   return std::make_unique<Handle>(*this, open(std::move(command), std::move(listener), connection),
@@ -107,7 +107,12 @@ bool ModelLink::blocks(std::size_t connection) const {
 }
 
 // The words and exit codes are those of the real programs, which the host has to read.
-std::optional<CommandExit> ModelLink::refusal() const {
+std::optional<CommandExit> ModelLink::refusal(std::size_t connection) const {
+  if (std::ranges::any_of(shared_connections_,
+                          [&](const auto& shared) { return shared.second == connection; }) &&
+      established_.contains(connection)) {
+    return std::nullopt;
+  }
   const Duration now = universe_.now();
   const bool docker = address_.kind == BackendKind::docker;
   if (docker && spells_.removed.holds(now)) {
@@ -132,6 +137,9 @@ std::optional<CommandExit> ModelLink::refusal() const {
 CommandExit ModelLink::drop_exit() const {
   if (address_.kind == BackendKind::ssh) {
     return {255, true, "client_loop: send disconnect: Broken pipe\n"};
+  }
+  if (address_.kind == BackendKind::docker && universe_.dice.one_in(2)) {
+    return {0}; // It asks the engine for the exit code of a command that has none yet.
   }
   return address_.kind == BackendKind::client ? CommandExit{-1, true, "connection lost"}
                                               : CommandExit{137};

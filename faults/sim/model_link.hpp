@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <list>
+#include <set>
 
 namespace holdfast::faults {
 
@@ -111,7 +112,7 @@ private:
 
   Channel& open(Command command, ProcessListener listener, std::size_t connection);
   [[nodiscard]] bool blocks(std::size_t connection) const;
-  [[nodiscard]] std::optional<CommandExit> refusal() const;
+  [[nodiscard]] std::optional<CommandExit> refusal(std::size_t connection) const;
   [[nodiscard]] CommandExit drop_exit() const;
   void cut_all();
   void pump_all();
@@ -127,6 +128,8 @@ private:
   std::vector<Channel*> open_;
   /// An ssh host sends its commands over one connection until it distrusts that.
   std::map<HostLife, std::size_t> shared_connections_;
+  /// A server that refuses new connections goes on serving these.
+  std::set<std::size_t> established_;
   std::size_t connections_ = 0;
   /// Those up to this number lead nowhere, for good.
   std::size_t dead_connections_ = 0;

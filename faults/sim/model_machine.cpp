@@ -25,7 +25,12 @@ void ModelMachine::strike(const Fault& fault, const Owner& victim) {
       continue;
     }
     if (fault.kind == oom || fault.kind == kill) {
-      kernel.die(fault.kind == oom ? "oom" : "signal");
+      // Kernels share one count of OOM kills, so a kill just after a neighbour's looks like one.
+      const bool mistaken = last_oom_ && kernel.space().born < *last_oom_ &&
+                            universe_.now() < *last_oom_ + oom_confusion &&
+                            universe_.dice.one_in(2);
+      kernel.die(fault.kind == oom || mistaken ? "oom" : "signal");
+      last_oom_ = fault.kind == oom ? universe_.now() : last_oom_;
     } else if (fault.kind == kill_supervisor || fault.kind == zombie) {
       // To the host a zombie is the same: it asks the kernel, never a pid.
       kernel.vanish("signal");

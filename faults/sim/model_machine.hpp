@@ -40,6 +40,7 @@ private:
   std::map<std::string, ModelKernel*> directories_;
   std::vector<std::function<void()>> frozen_jobs_;
   std::size_t restarts_ = 0;
+  std::optional<Duration> last_oom_;
   Spell unwritable_;
   Spell forkless_;
 };

@@ -3,6 +3,9 @@ from __future__ import annotations
 
 from os import O_RDONLY, close, open as open_fd, read
 
+PF_EXITING = 4
+SIGKILL_BIT = 1 << 8
+
 
 def read_small(path: str) -> str:
     """A short file's text, or nothing if it can't be read."""
@@ -19,6 +22,12 @@ def read_small(path: str) -> str:
 def process_fields(pid: int | str) -> list[str]:
     """The fields of /proc/PID/stat from the third, the state, on."""
     return read_small(f"/proc/{pid}/stat").rpartition(")")[2].split()
+
+
+def is_dying(pid: int) -> bool:
+    """Whether it is exiting or has a SIGKILL waiting; also where that can't be told."""
+    fields = process_fields(pid)
+    return len(fields) < 29 or bool(int(fields[6]) & PF_EXITING or int(fields[28]) & SIGKILL_BIT)
 
 
 def identity() -> str:

@@ -14,7 +14,7 @@ from .channel import credentials, pack
 from .codec import assemble, document, frame, from_json
 from .link import StreamLink
 from .loop import NEVER, Loop, Outbox, Peer
-from .machine import find_oom_counter, oom_kills
+from .machine import find_oom_counter, is_dying, oom_kills
 
 if TYPE_CHECKING:
     from .channel import Message
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 UPLOAD_SECONDS = 30.0
 # The count of OOM kills is read at most this often. No kill takes less time.
 OOM_SECONDS = 0.02
+# And at least this often, or a neighbour's would be taken for the cause of a much later death.
+OOM_WATCH_SECONDS = 1.0
 # The code for a death is compiled this long after the start: not in the way of either.
 PRELOAD_SECONDS = 0.1
 # Cells whose pieces, or whose refusal, are remembered.
@@ -59,6 +61,7 @@ class Supervisor:
         self.oom_counter = find_oom_counter()
         self.oom_before = self.oom_latest = oom_kills(self.oom_counter)
         self.oom_read_at = monotonic()
+        self.oom_watch_at = self.oom_read_at + OOM_WATCH_SECONDS if self.oom_counter else NEVER
         self.orders = Outbox(loop, worker.orders)
         self.begun = Peer(loop, worker.begun, self.on_report, False)
         self.reports = Peer(loop, worker.reports, self.on_report)
@@ -120,7 +123,8 @@ class Supervisor:
     def step(self, longest: float = NEVER) -> None:
         now = monotonic()
         cell = self.cell
-        wake = min(self.preload_at, self.exit_at, self.idle_at, *[link.due for link in self.links])
+        wake = min(self.preload_at, self.oom_watch_at, self.exit_at, self.idle_at,
+                   *[link.due for link in self.links])
         if cell and cell.running:
             wake = min(wake, cell.deadline, cell.kill_at, cell.flush_at if cell.unflushed else wake)
         quiet = self.capture.quiet_until
@@ -141,6 +145,11 @@ class Supervisor:
                 enforce_deadline(self, cell)
         elif now >= self.idle_at:
             self.end("idle")
+        if now >= self.oom_watch_at:
+            self.oom_watch_at = now + OOM_WATCH_SECONDS
+            if self.oom_latest > self.oom_before and not is_dying(self.worker.pid):
+                self.oom_before = self.oom_latest
+            self.count_oom_kills(now)
         if now >= self.preload_at:
             self.preload_at = NEVER
             from . import ending  # noqa: F401

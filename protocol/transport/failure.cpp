@@ -132,8 +132,9 @@ private:
     if (std::ranges::count(crashes, exit_.code - first_signal) != 0) {
       return false;
     }
+    // `docker exec` exits with 0 if it loses its engine while the command is still running.
     return exit_.code >= first_signal || exit_.code < 0 ||
-           (exit_.code == 0 && is(BackendKind::client));
+           (exit_.code == 0 && (is(BackendKind::client) || is(BackendKind::docker)));
   }
 
   [[nodiscard]] std::string exit_code() const {

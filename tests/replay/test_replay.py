@@ -144,7 +144,8 @@ class Ssh(OnEachTarget, ReplayTest):
 
 class Docker(OnEachTarget, ReplayTest):
     target = "docker"
-    quick_set = ["container_pause_mid_cell", "container_restart_mid_cell", "oom_between_cells",
+    quick_set = ["container_pause_mid_cell", "container_restart_mid_cell",
+                 "docker_drop_before_first_answer", "kill_after_neighbours_oom",
                  "oom_mid_cell", "short_drop_then_restart", "tools_files_wire"]
 
     def test_an_engine_that_answers_is_used_and_keeps_what_it_had(self):
