@@ -147,6 +147,7 @@ void check_no_false_loss(Evidence& evidence) {
   for (const auto& [target, cells] : evidence.cells()) {
     // `wait` can fetch one result many times.
     std::set<std::pair<std::string_view, std::optional<Cause>>> told;
+    std::size_t losses = 0;
     for (const Call* call : evidence.results(target)) {
       const KernelReport& kernel = call->result->kernel;
       if (!kernel.state_lost || !told.emplace(call->result->cell_id, kernel.cause).second) {
@@ -155,9 +156,9 @@ void check_no_false_loss(Evidence& evidence) {
       const Claim claim(evidence, *call, cells);
       claim.check_cause();
       claim.check_never_used_again();
-      const bool of_a_throwaway = kernel.cause == Cause::exit;
-      if (told.size() > namespaces_before(evidence, *call) && !of_a_throwaway &&
-          !claim.may_be_a_repeat()) {
+      // A throwaway process that may never have started is told as an exit.
+      losses += kernel.cause == Cause::exit || claim.may_be_a_repeat() ? 0 : 1;
+      if (losses > namespaces_before(evidence, *call)) {
         evidence.report(call->step, "more losses have been told than there were kernels");
       }
     }

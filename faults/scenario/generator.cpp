@@ -69,7 +69,7 @@ Action draw_action(Dice& dice, const Climate& climate) {
   if (roll < 73) {
     return {.kind = sleep,
             .duration = draw_time(dice, dice.one_in(6) ? climate.longest : Duration{500ms}),
-            .stubborn = dice.one_in(4)};
+            .stubborn = dice.one_in(2)};
   }
   if (roll < 95) {
     return {.kind = tool,

@@ -17,6 +17,17 @@ bool starts_throwaway(std::string_view input) {
   return frames.empty() || frames[0].payload.starts_with(R"({"mode":"once")");
 }
 
+void cut_middle(std::string& bytes, Dice& dice) {
+  std::size_t from = dice.below(bytes.size());
+  std::size_t to = from + dice.below(bytes.size() - from);
+  if (!dice.one_in(3)) {
+    // Whole lines leave no damaged frame behind, only a hole.
+    from = bytes.rfind('\n', from) + 1;
+    to = std::max(from, std::min(bytes.find('\n', to), bytes.size() - 1) + 1);
+  }
+  bytes.replace(from, to - from, "\n[output truncated]\n");
+}
+
 } // namespace
 
 Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std::size_t connection)
@@ -78,10 +89,8 @@ void Channel::print(std::string bytes) {
   }
   if (link_.spells_.truncate.use_up(now)) {
     // A caller's `execute` may keep both ends of a long output. A stream can only end early.
-    const std::size_t from = universe_.dice.below(bytes.size());
-    const bool middle = wire_ == Wire::files && universe_.dice.one_in(2);
-    bytes.replace(from, middle ? universe_.dice.below(bytes.size() - from) : std::string::npos,
-                  middle ? "\n[output truncated]\n" : "");
+    const bool middle = wire_ == Wire::files && !universe_.dice.one_in(4);
+    middle ? cut_middle(bytes, universe_.dice) : bytes.resize(universe_.dice.below(bytes.size()));
     muted_ = !middle;
   }
   post_output(std::move(bytes));

@@ -1,4 +1,5 @@
 #include "protocol/machines/session/session_machine.hpp"
+#include "protocol/model/limits.hpp"
 
 namespace holdfast {
 
@@ -36,7 +37,8 @@ void SessionMachine::begin_close() {
     finish_close(std::nullopt);
     return;
   }
-  // Even a full disk must not keep the kernel alive.
+  // Other hosts wait for as long as this may take. Even a full disk must not keep the kernel alive.
+  set_deadline(services_.now() + settings_.connect_timeout + limits::last_attempt);
   ledger_.try_save();
   dispose_now(ledger_->retired.back().python, retired_addresses());
 }
@@ -52,11 +54,15 @@ void SessionMachine::after_close(const JobEnded& end) {
   if (turn_->phase == Phase::closing_unlocked) {
     turn_->phase = Phase::lock;
     seek_lock();
-  } else if (cleared_away(end.outcome)) {
+    return;
+  }
+  ledger_->busy_until = {};
+  if (cleared_away(end.outcome)) {
     ledger_->retired.clear();
     ledger_.save();
     finish_close(std::nullopt);
   } else {
+    ledger_.try_save();
     const auto* unreached = std::get_if<Unreached>(&end.outcome);
     finish_close("its kernel could not be reached (" +
                  (unreached != nullptr ? unreached->failure.message : "no answer") +
