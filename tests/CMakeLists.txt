@@ -31,3 +31,6 @@ endforeach()
 add_subdirectory(cli)
 add_subdirectory(replay)
 add_subdirectory(simulation)
+
+holdfast_test_program(stories holdfast_faults)
+add_subdirectory(stories)

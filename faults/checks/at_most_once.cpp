@@ -15,12 +15,13 @@ void check_output(Evidence& evidence, const Call& report, const Truth::Run& run)
                              : result.stdout_bytes_total <= run.printed.size();
   const bool same =
       result.stdout_truncated || (whole ? run.printed == shown : run.printed.starts_with(shown));
-  if (!counted || !same) {
+  if (!counted || (!same && arrives_unchanged(run.printed))) {
     evidence.report(report.step, "its output is not what the cell printed, each byte once");
   }
   const bool streams = evidence.history().steps[report.step].stream;
   if (streams &&
-      (whole ? report.streamed != run.printed : !run.printed.starts_with(report.streamed))) {
+      (whole ? report.streamed != run.printed : !run.printed.starts_with(report.streamed)) &&
+      arrives_unchanged(run.printed)) {
     evidence.report(report.step, "what was streamed is not what the cell printed, each byte once");
   }
 }

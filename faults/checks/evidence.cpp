@@ -1,5 +1,8 @@
 #include "faults/checks/evidence.hpp"
 
+#include "protocol/model/limits.hpp"
+#include "protocol/text/captured_text.hpp"
+
 namespace holdfast::faults {
 
 using namespace std::chrono_literals;
@@ -71,6 +74,12 @@ bool Evidence::link_hampered(const Target& target, Duration from, Duration to) c
            strike.target.backend == target.backend && strike.began <= to + truth().tolerance &&
            (lingers || strike.ended + margin >= from);
   });
+}
+
+bool arrives_unchanged(const std::string& printed) {
+  return printed.size() <= limits::text_head_bytes &&
+         printed.find("--- stderr ---") == std::string::npos &&
+         clean_text(printed, {}, limits::text_head_bytes) == printed;
 }
 
 void Evidence::report(std::optional<StepIndex> step, const std::string& what) {

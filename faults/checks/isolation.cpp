@@ -7,7 +7,8 @@ void check_background(Evidence& evidence, const Call& call, const std::vector<Ce
   const std::string_view text = call.result->background_output;
   const std::string_view first_line = text.substr(0, text.find('\n'));
   const bool own = std::ranges::any_of(cells, [&](const CellStory& cell) {
-    return cell.run() != nullptr && cell.run()->printed.starts_with(first_line);
+    return cell.run() != nullptr &&
+           (cell.run()->printed.starts_with(first_line) || !arrives_unchanged(cell.run()->printed));
   });
   if (!first_line.empty() && !own && !call.result->stdout_truncated) {
     evidence.report(call.step, "its `background_output` comes from no cell of this owner");

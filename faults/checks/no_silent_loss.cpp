@@ -8,9 +8,6 @@ bool warns(const Evidence& evidence, const Call& call, const CellStory& before,
            const CellStory& after) {
   const KernelReport& kernel = call.result->kernel;
   const CellStory* subject = evidence.subject_of(call);
-  if (call.answers[0] < before.turn()) {
-    return false;
-  }
   const bool nothing_to_lose = evidence.truth().namespaces[before.run()->space].throwaway;
   if (kernel.mode == KernelMode::per_call && (nothing_to_lose || subject == &after)) {
     return true;
@@ -30,14 +27,18 @@ bool was_closed(const Evidence& evidence, const CellStory& before, const CellSto
 void check_pair(Evidence& evidence, const CellStory& before, const CellStory& after,
                 const Call& report) {
   const bool moved = before.run()->space != after.run()->space;
-  if (moved && report.result->kernel.reused) {
+  if (!moved) {
+    return;
+  }
+  if (report.result->kernel.reused) {
     evidence.report(report.step, "it says `reused`, but the cell ran in another namespace");
   }
   const auto& results = evidence.results(report.target);
   const bool warned = std::ranges::any_of(results, [&](const Call* call) {
-    return call->answers[0] <= report.answers[0] && warns(evidence, *call, before, after);
+    return call->answers[0] >= before.turn() && call->answers[0] <= report.answers[0] &&
+           warns(evidence, *call, before, after);
   });
-  if (moved && !warned && !was_closed(evidence, before, after)) {
+  if (!warned && !was_closed(evidence, before, after)) {
     evidence.report(report.step, "the cell ran in another namespace than " +
                                      describe_step(evidence.history(), before.call->step) +
                                      ", and no result had said so");

@@ -12,7 +12,7 @@ inline constexpr std::size_t scenario_format = 1;
 namespace scenario_limits {
 inline constexpr std::size_t file_bytes = std::size_t{8} << 20U;
 inline constexpr std::size_t depth = 32;
-inline constexpr std::size_t steps = 20'000;
+inline constexpr std::size_t steps = 10'000;
 /// Actions of a cell, and faults during it.
 inline constexpr std::size_t list_items = 1000;
 inline constexpr std::size_t hosts = 8;

@@ -1,5 +1,6 @@
 #include "faults/trace/import.hpp"
 
+#include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/simulator.hpp"
 #include "faults/trace/cell_guess.hpp"
 #include "faults/trace/moves.hpp"
@@ -99,11 +100,22 @@ struct Attempt {
   }
 };
 
+Guesses first_guesses(const Incident& incident) {
+  return {.variants = std::vector<unsigned>(incident.calls.size())};
+}
+
+Attempt draft(const Incident& incident, const Guesses& guesses, std::uint64_t seed) {
+  const Settings settings = common_settings(incident, guesses);
+  Attempt attempt{guesses, {{"imported from a trace", seed, settings}}};
+  attempt.add_moves(infer_moves(incident, guesses, settings));
+  attempt.import.calls_left_out = incident.calls_left_out;
+  return attempt;
+}
+
 class Search {
 public:
   explicit Search(const Incident& incident)
-      : incident_(incident),
-        best_(attempt({.variants = std::vector<unsigned>(incident.calls.size())}, 1)) {}
+      : incident_(incident), best_(attempt(first_guesses(incident), 1)) {}
 
   Import run() {
     for (bool improved = true; improved && !over();) {
@@ -114,12 +126,9 @@ public:
   }
 
 private:
-  Attempt attempt(Guesses guesses, std::uint64_t seed) {
-    const Settings settings = common_settings(incident_, guesses);
-    Attempt attempt{guesses, {{"imported from a trace", seed, settings}}};
-    attempt.add_moves(infer_moves(incident_, guesses, settings));
+  Attempt attempt(const Guesses& guesses, std::uint64_t seed) {
+    Attempt attempt = draft(incident_, guesses, seed);
     Import& import = attempt.import;
-    import.calls_left_out = incident_.calls_left_out;
     const History history = simulate(import.scenario);
     spent_ += history.events.size() + static_cast<std::size_t>(history.duration / 10s);
     for (StepIndex index = 0; index < import.scenario.steps.size(); ++index) {
@@ -139,16 +148,21 @@ private:
     return best_.import.differences.empty() || spent_ > search_budget;
   }
 
-  bool improves(Guesses guesses, std::uint64_t seed) {
+  bool improves(const Guesses& guesses, std::uint64_t seed) {
     if (over()) {
       return false;
     }
-    Attempt next = attempt(std::move(guesses), seed);
-    const bool better = next.beats(best_);
-    if (better) {
-      best_ = std::move(next);
+    try {
+      Attempt next = attempt(guesses, seed);
+      if (next.beats(best_) && next.import.scenario.steps.size() <= scenario_limits::steps) {
+        best_ = std::move(next);
+        return true;
+      }
+    } catch (const UsageError&) {
+      // Too long to simulate, which has used up the time for guessing.
+      spent_ += search_budget;
     }
-    return better;
+    return false;
   }
 
   bool try_seeds() {
@@ -176,7 +190,7 @@ private:
       for (unsigned bits = 1; bits < variant::count && !over(); ++bits) {
         Guesses guesses = best_.guesses;
         guesses.variants[call] ^= bits;
-        improved |= improves(std::move(guesses), best_.import.scenario.seed);
+        improved |= improves(guesses, best_.import.scenario.seed);
       }
     }
     return improved;
@@ -190,11 +204,19 @@ private:
 } // namespace
 
 Import import_trace(const TraceFile& trace) {
-  const Incident incident = read_incident(trace, most_imported_calls);
-  if (std::ranges::none_of(incident.calls, &TracedCall::is_cell)) {
-    throw UsageError("the trace holds no cell, so there is nothing to import");
+  // Each call may bring waits and faults with it.
+  for (std::size_t most_calls = scenario_limits::steps / 2;; most_calls /= 2) {
+    const Incident incident = read_incident(trace, most_calls);
+    if (std::ranges::none_of(incident.calls, &TracedCall::is_cell)) {
+      throw UsageError("the trace holds no cell, so there is nothing to import");
+    }
+    // Better guesses add a few steps.
+    const Scenario first = draft(incident, first_guesses(incident), 1).import.scenario;
+    if (first.steps.size() <= scenario_limits::steps / 10 * 9 &&
+        scenario_text(first).size() <= scenario_limits::file_bytes / 10 * 9) {
+      return Search(incident).run();
+    }
   }
-  return Search(incident).run();
 }
 
 } // namespace holdfast::faults

@@ -5,15 +5,13 @@
 
 namespace holdfast::faults {
 
-/// Of a longer trace only the latest are taken. With their waits and faults they fit in a scenario.
-inline constexpr std::size_t most_imported_calls = 4000;
-
 struct Import {
   Scenario scenario;
   /// Steps that have an `observed`.
   std::size_t outcomes = 0;
   /// Those of them that end otherwise in the simulator.
   std::map<StepIndex, std::vector<Mismatch>> differences;
+  /// Of a long trace only the latest calls fit in a scenario.
   std::size_t calls_left_out = 0;
 };
 

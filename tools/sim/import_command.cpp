@@ -17,7 +17,7 @@ void report(const faults::TraceFile& trace, const faults::Import& import) {
   }
   if (import.calls_left_out > 0) {
     std::cerr << "left out the first " << counted(import.calls_left_out, "call")
-              << ": an import takes the last " << faults::most_imported_calls << '\n';
+              << ", to fit the limits of a scenario\n";
   }
   std::cerr << "the simulator reproduces " << import.outcomes - import.differences.size() << " of "
             << counted(import.outcomes, "observed outcome") << '\n';

@@ -48,7 +48,7 @@ class Lanes {
     const shades = this.thinned(this.model.shades);
     for (const lane of visible) this.drawLane(lane, shades);
     this.drawn = visible;
-    const ticks = scale.ticks(Math.max(2, Math.floor(this.width / 110)));
+    const ticks = scale.ticks(Math.max(2, Math.floor(this.width / 90)));
     byId("ticks").replaceChildren(...ticks.map(({ time, digits }) =>
       this.at(element("span", "tick", formatTime(time, digits)), this.x(time))));
   }

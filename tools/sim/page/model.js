@@ -41,6 +41,7 @@ function markOf(event) {
 
 function wordsOf(event) {
   if (event.fault) return event.fault + (event.event === "fault_skipped" ? " (skipped)" : "");
+  if (event.promise === "expect") return "an expectation broke";
   if (event.promise) return `${event.promise} broke`;
   return event.event.replaceAll("_", " ") + (event.cause ? ` (${event.cause})` : "");
 }
