@@ -57,7 +57,7 @@ TEST(Import, ReproducesNearlyAllOutcomesOfShortScenariosWithEverydayFaults) {
 
 TEST(Import, ReproducesMostOutcomesOfTheCampaignsScenarios) {
   const Rate rate = measure(std::nullopt);
-  EXPECT_GE(rate.reproduced * 100, rate.outcomes * 85);
+  EXPECT_GE(rate.reproduced * 100, rate.outcomes * 92);
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 from harness import is_running, until_exists, wait_until
 from sim_harness import SCENARIOS, SimTest, cell
@@ -95,10 +96,9 @@ class RealTraces(SimTest):
         self.imported()
 
     def test_an_idle_exit_is_inferred_where_hosts_had_different_limits(self):
-        words = [word if word != "600" else "0.2" for word in self.argv(["exec", "--json", PID])]
-        self.argv, usual = lambda _: words, self.argv
-        pid = int(self.execute(PID)["value"])
-        self.argv = usual
+        words = ["0.2" if word == "600" else word for word in self.argv(["exec", "--json", PID])]
+        brief = subprocess.run(words, env=self.env, cwd=self.work, capture_output=True, check=True)
+        pid = int(self.keep(json.loads(brief.stdout))["value"])
         self.await_end(pid)
         self.assertEqual(self.execute("1")["kernel"]["cause"], "idle")
         self.imported("idle_exit")

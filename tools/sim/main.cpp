@@ -19,6 +19,8 @@ constexpr const char* examples = R"(Examples:
   holdfast-sim run --seeds 100000
   holdfast-sim sweep
   holdfast-sim replay scenarios/*.json
+  holdfast-sim import trace.jsonl --out incident.json
+  holdfast-sim timeline trace.jsonl --out page.html
   holdfast-sim replay scenarios/ssh_drop_mid_cell.json --on ssh --compare
   holdfast-sim run --on docker --seeds 200 --jobs 4
 
