@@ -51,11 +51,13 @@ void check_no_silent_loss(Evidence& evidence) {
   for (const auto& [target, cells] : evidence.cells()) {
     const CellStory* before = nullptr;
     for (const CellStory& cell : cells) {
-      if (cell.run() == nullptr) {
-        continue;
-      }
       const auto report = std::ranges::find(cell.reports, Ran::yes,
                                             [](const Call* call) { return call->result->ran; });
+      if (cell.run() == nullptr) {
+        // A real cell can be stopped before it leaves a trace, and then its namespace is not known.
+        before = report == cell.reports.end() ? before : nullptr;
+        continue;
+      }
       if (before != nullptr && report != cell.reports.end()) {
         check_pair(evidence, *before, cell, **report);
       }

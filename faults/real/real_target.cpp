@@ -41,7 +41,8 @@ Duration slowest_start(const History& history) {
     } else if (event.what == "link_broken") {
       turns.erase(event.owner);
     } else if (const auto turn = turns.find(event.owner);
-               event.what == "cell_started" && turn != turns.end()) {
+               (event.what == "cell_started" || event.what == "kernel_spawned") &&
+               turn != turns.end()) {
       slowest = std::max(slowest, when.time - turn->second);
     }
   }

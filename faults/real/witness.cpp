@@ -193,17 +193,21 @@ void Witness::release_supervisor_of(const Process& worker) const {
 
 // Holdfast may end a kernel just as the harness does, and then either cause is true.
 bool Witness::may_die_of_itself(const Process& process) const {
-  if (!process.run || process.asked_to_stop) {
-    return process.asked_to_stop;
-  }
-  const Truth::Run& run = truth_.runs[*process.run];
   const Settings& settings = history_.settings;
   const Duration soon = agenda_.now() + tolerance;
-  const Duration timeout = history_.steps[run.step].request.timeout.value_or(settings.timeout);
-  if (!run.ended || *run.ended + tolerance >= agenda_.now()) {
-    return soon >= run.started + timeout;
-  }
-  return settings.idle_timeout && soon >= *run.ended + *settings.idle_timeout;
+  const Truth::Run* run = process.run ? &truth_.runs[*process.run] : nullptr;
+  // A cell's deadline holds even if the worker is too busy dying to begin it.
+  const bool overdue = std::ranges::any_of(history_.calls, [&](const auto& entry) {
+    const Call& call = entry.second;
+    return call.target == process.target && !call.turns.empty() &&
+           (!call.settled || call.settled->time + tolerance >= agenda_.now() ||
+            (run != nullptr && run->step == call.step && !run->ended)) &&
+           soon >= call.turns[0].time +
+                       history_.steps[call.step].request.timeout.value_or(settings.timeout);
+  });
+  const auto ended = run != nullptr ? run->ended : std::nullopt;
+  const bool idle = ended && settings.idle_timeout && soon >= *ended + *settings.idle_timeout;
+  return process.asked_to_stop || overdue || idle;
 }
 
 void Witness::bury(const Process& process) {
