@@ -29,6 +29,7 @@ foreach(topic wire death python output tools once)
 endforeach()
 
 add_subdirectory(cli)
+add_subdirectory(python)
 add_subdirectory(replay)
 add_subdirectory(simulation)
 

@@ -18,6 +18,7 @@ enum class RpcCode {
   /// The server is leaving, so the answer will not come from it.
   leaving = -32000,
   overloaded = -32001,
+  cancelled = -32800,
 };
 
 class RpcPeer;

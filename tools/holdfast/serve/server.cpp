@@ -19,12 +19,9 @@ constexpr auto execute_params = std::to_array<std::string_view>(
      "python", "cwd", "tools", "max_tool_calls", "stream", "wait"});
 constexpr auto wait_params =
     std::to_array<std::string_view>({"session", "child", "backend", "wait"});
+constexpr auto cancel_params = std::to_array<std::string_view>({"request"});
 constexpr auto interrupt_params = std::to_array<std::string_view>({"session", "child", "backend"});
 constexpr auto close_params = std::to_array<std::string_view>({"session", "child"});
-
-Caller answering(const RpcReply& reply) {
-  return {.on_result = [reply](const Result& result) { reply.result(to_json(result)); }};
-}
 
 void version(const Params& params, const RpcReply& reply) {
   params.allow_only({});
@@ -42,10 +39,18 @@ Server::Server(Runtime& runtime)
 RpcPeer::Methods Server::methods() {
   return {{"execute", std::bind_front(&Server::execute, this)},
           {"wait", std::bind_front(&Server::wait, this)},
+          {"cancel", std::bind_front(&Server::cancel, this)},
           {"interrupt", std::bind_front(&Server::interrupt, this)},
           {"close", std::bind_front(&Server::close, this)},
           {"sessions", std::bind_front(&Server::sessions, this)},
           {"version", version}};
+}
+
+Caller Server::answering(const RpcReply& reply) {
+  return {.on_result = [this, reply](const Result& result) {
+    open_calls_.erase(reply.id());
+    reply.result(to_json(result));
+  }};
 }
 
 void Server::execute(const Params& params, const RpcReply& reply) {
@@ -61,14 +66,30 @@ void Server::execute(const Params& params, const RpcReply& reply) {
   } else {
     offer_command_tools(runtime_, request, caller);
   }
-  runtime_.engine().execute(std::move(request), std::move(caller));
+  const CallId call = runtime_.engine().execute(std::move(request), std::move(caller));
+  open_calls_.insert_or_assign(reply.id(), OpenCall{call, reply});
 }
 
 void Server::wait(const Params& params, const RpcReply& reply) {
   params.allow_only(wait_params);
   Target target = read_target(params, settings_);
   const std::optional<Duration> patience = params.read("wait", &InputField::seconds);
-  runtime_.engine().wait(std::move(target), patience, answering(reply));
+  const CallId call = runtime_.engine().wait(std::move(target), patience, answering(reply));
+  open_calls_.insert_or_assign(reply.id(), OpenCall{call, reply});
+}
+
+void Server::cancel(const Params& params, const RpcReply& reply) {
+  params.allow_only(cancel_params);
+  const auto request = params.value("request");
+  if (!request) {
+    throw UsageError("'request' is missing");
+  }
+  const auto open = open_calls_.extract(std::string(request->raw()));
+  if (open) {
+    runtime_.engine().cancel(open.mapped().call);
+    open.mapped().reply.error(RpcCode::cancelled, "the request was cancelled");
+  }
+  reply.result(JsonObject().flag("cancelled", !open.empty()).finish());
 }
 
 void Server::interrupt(const Params& params, const RpcReply& reply) {

@@ -1,0 +1,132 @@
+"""The server's settings and life, and the two ways to wait for its answer."""
+from __future__ import annotations
+
+import asyncio
+import atexit
+import contextlib
+import inspect
+import os
+import queue
+import weakref
+from typing import Any, Callable
+
+from ._connection import Call, Connection, Memory, Output
+from ._errors import HoldfastError
+from ._process import find_program
+
+OnOutput = Callable[[str, str], Any]
+
+
+def flags_of(settings: dict[str, Any]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, given in settings.items()
+            for value in (given if isinstance(given, (list, tuple, set)) else [given])
+            if value is not None]
+
+
+class Host:
+    """A `holdfast serve` that starts on first use, and again if it has died.
+
+    `settings` are the program's flags, with underscores: `Host(timeout=60, pass_env=["HF_TOKEN"])`.
+    Any number of threads and event loops may share one.
+    """
+
+    def __init__(self, program: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+        if not isinstance(settings.get("backend") or "", str):
+            raise TypeError("a Host's backend is a URI; give a backend object to the session")
+        self._program = program
+        self._flags = flags_of(settings)
+        self._memory = Memory()
+        self._connection: Connection | None = None
+        self._closed = False
+        hosts.add(self)
+
+    def __enter__(self) -> Host:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def sessions(self) -> list[dict[str, Any]]:
+        """Every owner in the state directory, with the keys that docs/serve.md lists."""
+        return list(self._ask(lambda tell: Call("sessions", {}, tell))["sessions"])
+
+    def close(self) -> None:
+        """Ends the server. Kernels of sessions that were not closed live on."""
+        with self._memory.lock:
+            self._closed = True
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+        serving.discard(self)
+
+    def _send(self, call: Call) -> None:
+        with self._memory.lock:
+            if self._closed:
+                raise HoldfastError("this Host is closed")
+            if self._connection is None or self._connection.is_over():
+                argv = [find_program(self._program), "serve", *self._flags]
+                self._connection = Connection(argv, self._memory)
+                serving.add(self)
+            self._connection.send(call)
+
+    def _finish(self, call: Call, outcome: Any) -> Any:
+        if isinstance(outcome, Exception):
+            raise outcome
+        if "kernel" in outcome:
+            self._memory.add_loss(call.owner, outcome)
+        return outcome
+
+    def _ask(self, make: Callable[[Any], Call], on_output: OnOutput | None = None) -> Any:
+        events: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        call = make(events.put)
+        try:
+            self._send(call)
+            while isinstance(event := events.get(), Output):
+                if on_output:
+                    on_output(*event)
+        except BaseException:
+            if call.connection:
+                call.connection.abandon(call)
+            raise
+        return self._finish(call, event)
+
+    async def _ask_async(self, make: Callable[[Any], Call],
+                         on_output: OnOutput | None = None) -> Any:
+        loop = asyncio.get_running_loop()
+        events: asyncio.Queue[Any] = asyncio.Queue()
+
+        def tell(event: Any) -> None:
+            with contextlib.suppress(RuntimeError):  # The loop has been closed.
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
+        call = make(tell)
+        try:
+            self._send(call)
+            while isinstance(event := await events.get(), Output):
+                if on_output and inspect.isawaitable(pending := on_output(*event)):
+                    await pending
+        except BaseException:
+            if call.connection:
+                call.connection.abandon(call)
+            raise
+        return self._finish(call, event)
+
+
+def close_hosts() -> None:
+    for host in serving.copy():
+        host.close()
+
+
+def leave_servers_to_the_parent() -> None:
+    for host in hosts:
+        if host._connection:
+            host._connection.process.disown()
+        host._connection, host._memory = None, Memory()
+    serving.clear()
+
+
+hosts: weakref.WeakSet[Host] = weakref.WeakSet()
+serving: set[Host] = set()
+shared_host = Host()
+atexit.register(close_hosts)
+os.register_at_fork(after_in_child=leave_servers_to_the_parent)

@@ -1,0 +1,109 @@
+"""One `holdfast serve` process, and lines to and from it."""
+from __future__ import annotations
+
+import collections
+import contextlib
+import io
+import json
+import logging
+import os
+import queue
+import shutil
+import subprocess
+import sys
+from typing import Any, Callable
+
+from ._errors import ProgramNotFoundError
+from ._hints import to_json
+from ._jobs import start_thread
+
+log = logging.getLogger("holdfast")
+# Only a server that is stuck takes this long to leave.
+LEAVING_SECONDS = 30
+
+
+def find_program(given: str | os.PathLike[str] | None) -> str:
+    named = os.fspath(given) if given else os.environ.get("HOLDFAST_PROGRAM")
+    if found := shutil.which(os.path.expanduser(named or "holdfast")):
+        return os.path.abspath(found)
+    if named:
+        source = "the `program` argument" if given else "HOLDFAST_PROGRAM"
+        raise ProgramNotFoundError(f"{source} names {named!r}, which is not an executable file")
+    raise ProgramNotFoundError(
+        "the `holdfast` program is not on PATH. This package is only its client: install the "
+        "program, or give its path in HOLDFAST_PROGRAM or as Host(program=...)")
+
+
+def encode(message: dict[str, Any]) -> bytes:
+    text = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False, allow_nan=False,
+                      default=to_json)
+    # A lone surrogate becomes its JSON escape.
+    return text.encode(errors="backslashreplace") + b"\n"
+
+
+class ServerProcess:
+    """Threads of its own do the I/O, so no caller blocks on a pipe or leaves half a line in one."""
+
+    def __init__(self, argv: list[str]) -> None:
+        try:
+            # In its own session, because Ctrl-C at the terminal is for the caller to handle.
+            self._process: Any = subprocess.Popen(
+                argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                bufsize=0, start_new_session=True,
+                env={"HOLDFAST_MODAL_PYTHON": sys.executable, **os.environ})
+        except OSError as error:
+            raise ProgramNotFoundError(f"can't start {argv[0]}: {error}") from error
+        self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._last_words: collections.deque[str] = collections.deque(maxlen=5)
+
+    def listen(self, on_message: Callable[[Any], None], on_end: Callable[[str], None]) -> None:
+        start_thread(self._write)
+        self._logger = start_thread(self._log)
+        self._reader = start_thread(lambda: on_end(self._read(on_message)))
+
+    def send(self, line: bytes) -> None:
+        self._lines.put(line)
+
+    def has_exited(self) -> bool:
+        return self._process.poll() is not None
+
+    def stop(self) -> None:
+        self._lines.put(None)
+        self._reader.join(LEAVING_SECONDS)
+        self._process.kill()
+        self._reader.join()
+
+    def disown(self) -> None:
+        """In a forked child, whose copy of stdin would keep the parent's server alive."""
+        for pipe in (self._process.stdin, self._process.stdout, self._process.stderr):
+            pipe.close()
+
+    def _write(self) -> None:
+        with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
+            while line := self._lines.get():
+                rest = memoryview(line)
+                while rest:
+                    rest = rest[pipe.write(rest):]
+
+    def _log(self) -> None:
+        with io.BufferedReader(self._process.stderr) as pipe:
+            for line in pipe:
+                self._last_words.append(line.decode(errors="replace").rstrip())
+                log.warning("%s", self._last_words[-1])
+
+    def _read(self, on_message: Callable[[Any], None]) -> str:
+        """Returns why the server ended."""
+        problem = ""
+        with io.BufferedReader(self._process.stdout, 1 << 16) as pipe:
+            try:
+                for line in pipe:
+                    if line.endswith(b"\n"):
+                        on_message(json.loads(line))
+            except Exception as error:
+                problem = f"sent what this client can't read ({error!r})"
+                self._process.kill()
+        self._lines.put(None)
+        code = self._process.wait()
+        self._logger.join(1)
+        ending = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        return "; ".join([f"`holdfast serve` {problem or ending}", *self._last_words.copy()])
