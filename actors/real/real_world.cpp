@@ -1,6 +1,7 @@
 #include "actors/real/real_world.hpp"
 
 #include "actors/real/io/streams.hpp"
+#include "actors/real/modal/bridge.hpp"
 #include "actors/real/process/child.hpp"
 #include "actors/real/process/client_process.hpp"
 #include "actors/real/process/host_command.hpp"
@@ -47,6 +48,8 @@ Launch launch_of(Command command) {
     launch.environment["DOCKER_HOST"] =
         backend.context.empty() ? std::nullopt : std::optional(backend.context);
     launch.ending = Ending::terminate;
+  } else if (backend.kind == BackendKind::modal) {
+    launch.argv = through_modal_bridge(backend_name(backend), launch.argv);
   }
   return launch;
 }
@@ -152,7 +155,6 @@ std::unique_ptr<Process> RealWorld::start(Command command, ProcessListener liste
   case BackendKind::client:
     return start_on_client(loop, parts_->client_executor, std::move(command), std::move(listener));
   case BackendKind::modal:
-    return refuse_command(loop, "this build has no Modal backend", std::move(listener));
   case BackendKind::local:
   case BackendKind::docker:
   case BackendKind::cmd:

@@ -51,6 +51,16 @@ constexpr auto docker_refusals = std::to_array<Refusal>({
     {"executable file not found", Outlook::permanent},
 });
 
+// The words of actors/real/modal/bridge.py.
+constexpr auto modal_refusals = std::to_array<Refusal>({
+    {"Modal did not start the command", Outlook::passing},
+    {"Modal refused the credentials", Outlook::permanent},
+    {"Modal rejected the request", Outlook::permanent},
+    {"the modal package can't be imported", Outlook::permanent},
+    {"Modal has no such sandbox", Outlook::machine_gone},
+    {"the sandbox has finished: ", Outlook::machine_gone},
+});
+
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -199,8 +209,14 @@ private:
         return unreachable(refusal->outlook, true, line_with(said_, refusal->words));
       }
     }
-    // A login shell or a prefix that exits by itself will do so again.
-    const bool by_choice = (is(BackendKind::ssh) || is(BackendKind::cmd)) && !cut_short();
+    if (is(BackendKind::modal) && !contains(said_, "Modal's connection failed")) {
+      if (const auto* refusal = find_refusal(modal_refusals, said_)) {
+        return unreachable(refusal->outlook, true, line_with(said_, refusal->words));
+      }
+    }
+    // A login shell, a prefix or a bridge that exits by itself will do so again.
+    const bool by_choice =
+        (is(BackendKind::ssh) || is(BackendKind::cmd) || is(BackendKind::modal)) && !cut_short();
     return unreachable(by_choice ? Outlook::lasting : Outlook::passing, false, last_lines(said_));
   }
 

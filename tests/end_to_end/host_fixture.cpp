@@ -57,7 +57,7 @@ AssertionResult lost(const Json& result, const std::string& cause) {
 }
 
 std::string name_of(const Setting& setting) {
-  constexpr std::array places{"local_", "ssh_", "docker_"};
+  constexpr std::array places{"local_", "ssh_", "docker_", "modal_"};
   return std::string(places.at(static_cast<std::size_t>(setting.place))) + setting.wire;
 }
 
@@ -92,6 +92,8 @@ void HostTest::SetUp() {
     use_ssh({});
   } else if (GetParam().place == Place::docker) {
     use_shared_container();
+  } else if (GetParam().place == Place::modal) {
+    use_modal_stand_in();
   }
 }
 
@@ -135,6 +137,15 @@ void HostTest::use_shared_container() {
   container_ = &*shared->container;
   flags["--backend"] = container_->uri();
   aside("");
+}
+
+void HostTest::use_modal_stand_in() {
+  std::filesystem::create_directory(work + "/sb-test");
+  environment.insert({{"HOLDFAST_MODAL_PYTHON", rigs::system_python()},
+                      {"PYTHONPATH", HOLDFAST_STAND_INS},
+                      {"PYTHONDONTWRITEBYTECODE", "1"},
+                      {"MODAL_STAND_IN", work}});
+  flags["--backend"] = "modal://sb-test";
 }
 
 rigs::Container& HostTest::use_container(const rigs::Container::Options& options) {

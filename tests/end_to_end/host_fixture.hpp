@@ -19,7 +19,7 @@ using ::testing::Not;
 /// Reports a loss with this cause and a note.
 ::testing::AssertionResult lost(const Json& result, const std::string& cause);
 
-enum class Place { local, ssh, docker };
+enum class Place { local, ssh, docker, modal };
 
 struct Setting {
   Place place = Place::local;
@@ -88,6 +88,7 @@ protected:
 
 private:
   void use_shared_container();
+  void use_modal_stand_in();
 
   std::optional<rigs::Container> own_container_;
   const rigs::Container* container_ = nullptr;

@@ -4,7 +4,7 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(Hosts, Place::local, Place::ssh, Place::docker);
+HOLDFAST_TEST_AT(Hosts, Place::local, Place::ssh, Place::docker, Place::modal);
 
 TEST_P(Hosts, AKernelOutlivesItsHostAndAnswersOnEitherWire) {
   cell("x = 41");

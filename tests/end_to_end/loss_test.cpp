@@ -3,7 +3,7 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(Loss, Place::local, Place::ssh, Place::docker);
+HOLDFAST_TEST_AT(Loss, Place::local, Place::ssh, Place::docker, Place::modal);
 
 const std::string fresh_kernel =
     R"("status": "success", "value": "False", "kernel": {"reused": false, "ended": false})";

@@ -3,7 +3,7 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(State, Place::local, Place::ssh, Place::docker);
+HOLDFAST_TEST_AT(State, Place::local, Place::ssh, Place::docker, Place::modal);
 
 TEST_P(State, PersistsAcrossCellsAndExceptionsUntilAReset) {
   const auto first = cell("x = 41; print('hi')", {{"reset", true}});

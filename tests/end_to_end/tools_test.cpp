@@ -32,7 +32,7 @@ protected:
 
   int dispatched = 0;
 };
-HOLDFAST_INSTANTIATE_AT(Tools, Place::local, Place::ssh, Place::docker);
+HOLDFAST_INSTANTIATE_AT(Tools, Place::local, Place::ssh, Place::docker, Place::modal);
 
 TEST_P(Tools, SixteenThreadsAnsweredInReverseEachGetTheirOwnReply) {
   const auto running =
