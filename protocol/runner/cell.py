@@ -4,7 +4,7 @@ from __future__ import annotations
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from .codec import DOCUMENT_BYTES, PAYLOAD_BYTES, frame, to_json
+from .codec import DOCUMENT_BYTES, PAYLOAD_BYTES, REPLY_BYTES, frame, to_json
 from .loop import NEVER
 
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ TAIL_BYTES = 1_000_000
 BACKGROUND_BYTES = 100_000
 # A cell that ends within this time sends all its events in one write.
 HOLD_SECONDS = 0.002
+# On `files`, events are small and replies can shrink, for transports that cut long output.
+FILES_PAYLOAD_BYTES = 3 * 1024
+SMALLEST_REPLY_BYTES = 5 * 1024
 
 
 class Text:
@@ -64,11 +67,22 @@ class Cell:
         self.log = [frame(b"started", number, 0, count)]
         # The length of the log after the latest call, which a `files` command returns for.
         self.urgent_until = 0
+        self.reply_bytes = REPLY_BYTES
+        # Where the latest `files` reply ended, and how many in a row did not arrive whole.
+        self.replied_until = 0
+        self.misses = 0
+
+    def note_arrival(self, index: int) -> None:
+        """The host has the log up to `index`. One miss may be chance; more mean a size limit."""
+        self.misses = self.misses + 1 if index < self.replied_until else 0
+        if self.misses > 1:
+            self.reply_bytes = max(SMALLEST_REPLY_BYTES, self.reply_bytes // 2)
 
     def append(self, verb: bytes, data: bytes | bytearray, offset: int = 0, total: int = 0) -> None:
-        for at in range(0, len(data), PAYLOAD_BYTES):
+        size = FILES_PAYLOAD_BYTES if self.journal else PAYLOAD_BYTES
+        for at in range(0, len(data), size):
             self.log.append(frame(verb, self.number, len(self.log), offset + at, total,
-                                  bytes(data[at:at + PAYLOAD_BYTES])))
+                                  bytes(data[at:at + size])))
 
     def write(self, verb: bytes, data: bytes, gap: int = 0, tail: bytes = b"") -> None:
         """Adds to a text. After a whole head, `gap` bytes may be left out before a whole tail."""

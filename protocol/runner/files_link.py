@@ -4,7 +4,7 @@ from __future__ import annotations
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from .codec import REPLY_BYTES, frame
+from .codec import frame
 from .link import Link
 from .loop import NEVER
 
@@ -23,6 +23,8 @@ class FilesLink(Link):
         self.linger: float = request.get("linger") or 0
         self.due = monotonic() + (request.get("wait") or 0)
         self.replied = False
+        if cell := self.followed():
+            cell.note_arrival(self.index)
 
     def feed(self, data: bytes) -> bool:
         intact = super().feed(data)
@@ -45,7 +47,7 @@ class FilesLink(Link):
         if not self.behind():
             return False
         self.due = min(self.due, monotonic() + self.linger)
-        return sum(map(len, cell.log[self.index:])) >= REPLY_BYTES
+        return sum(map(len, cell.log[self.index:])) >= cell.reply_bytes
 
     def reply(self, data: bytes) -> None:
         self.replied = True
@@ -53,7 +55,13 @@ class FilesLink(Link):
         self.command.outbox.send(data + b".")
 
     def reply_with_events(self) -> None:
-        data = self.take()
+        if cell := self.followed():
+            # An event always fits, even a large one that was logged for a stream.
+            first = sum(map(len, self.notes + cell.log[self.index:self.index + 1]))
+            data = self.take(max(first, cell.reply_bytes))
+            cell.replied_until = self.index
+        else:
+            data = self.take()
         self.reply(data if self.kernel.gone and not self.behind() else data + frame(b"end"))
 
     def pump(self) -> None:

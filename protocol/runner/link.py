@@ -53,11 +53,11 @@ class Link:
         cell = self.followed()
         return bool(cell and self.index < len(cell.log))
 
-    def take(self) -> bytes:
+    def take(self, room: int = REPLY_BYTES) -> bytes:
         """The notes, as many events as fit in a reply, and `gone` if it is time."""
         frames, self.notes = self.notes, []
         if cell := self.followed():
-            room = REPLY_BYTES - sum(map(len, frames))
+            room -= sum(map(len, frames))
             log = cell.log
             while self.index < len(log) and (room := room - len(log[self.index])) >= 0:
                 frames.append(log[self.index])

@@ -18,7 +18,7 @@ class Install(HostTest):
     def setUp(self):
         super().setUp()
         del self.env["PYTHONPATH"]
-        if subprocess.run([PYTHON, "-c", "import setuptools, wheel, venv, pip"]).returncode:
+        if subprocess.run([PYTHON, "-Wignore", "-c", "import setuptools, wheel, venv, pip"]).returncode:
             self.skipTest("pip, setuptools, venv or wheel is missing")
         self.source = self.root / "source"
         shutil.copytree(PACKAGE, self.source / "tools/python")

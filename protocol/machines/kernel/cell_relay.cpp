@@ -36,10 +36,14 @@ void CellRelay::flush(Time now, bool alive) {
   if (!output_.empty()) {
     port_.tell_session(CellEvents{kernel_, std::exchange(output_, {})});
   }
+  if (!alive) {
+    // A reply may have lost only its greeting, so its calls wait for the next one.
+    return;
+  }
   // A slow link can deliver a call long after the far side has timed its cell out.
   const bool in_time = started_at_ && now < *started_at_ + timeout_;
   for (CallDocument& call : std::exchange(calls_, {})) {
-    if (!authority_ || !alive || !in_time || finished_) {
+    if (!authority_ || !in_time || finished_) {
       break;
     }
     if (!poller_armed_) {
@@ -61,6 +65,7 @@ void CellRelay::end_job(Outcome outcome, Ran ran) {
   started_at_.reset();
   finished_.reset();
   assembler_ = {};
+  calls_.clear();
   unanswered_.clear();
   report_ = JobEnded{kernel_, std::move(outcome), ran};
   if (poller_armed_) {
