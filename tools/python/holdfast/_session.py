@@ -36,7 +36,7 @@ class BaseSession:
 
     @property
     def name(self) -> str:
-        return self._owner.session
+        return self._owner.child or self._owner.session
 
     def child(self: Self, name: str | None = None, *, tools: Tools | None = None) -> Self:
         """A kernel of its own on the same backend, which is closed with this session."""
