@@ -44,10 +44,7 @@ Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std
   up_.ended = wire_ == Wire::files;
   down_.ended = !host_listens_;
   universe_.scheduler.after(delay, [this] { pump(); });
-  if (const auto refusal = link.refusal(connection_)) {
-    up_.parcels.clear();
-    cut(*refusal);
-  }
+  is_refused();
 }
 
 void Channel::post(Lane& lane, std::string bytes, bool last) {
@@ -180,10 +177,20 @@ bool Channel::arrive_late() {
   return true;
 }
 
-bool Channel::connect() {
-  if (const auto refusal = link_.refusal(connection_)) {
+bool Channel::is_refused() {
+  const auto refusal = link_.refusal(connection_);
+  if (refusal) {
+    // A connection that was never made can't be shared.
+    std::erase_if(link_.shared_connections_,
+                  [this](const auto& shared) { return shared.second == connection_; });
     up_ = {.ended = true};
     cut(*refusal);
+  }
+  return refusal.has_value();
+}
+
+bool Channel::connect() {
+  if (is_refused()) {
     return false;
   }
   if (target_.backend.kind == BackendKind::ssh) {

@@ -37,6 +37,7 @@ ModelLink::ModelLink(Universe& universe, BackendAddress address,
 std::unique_ptr<Process> ModelLink::start(HostLife host, Command command,
                                           ProcessListener listener) {
   std::size_t connection = ++connections_;
+
   if (address_.kind == BackendKind::ssh && (shared_connections_.contains(host) || !refusal({}))) {
     connection = shared_connections_.try_emplace(host, connection).first->second;
   }

@@ -57,6 +57,8 @@ private:
   void post_output(std::string bytes);
   void deliver_up(Parcel parcel);
   void deliver_down(Parcel parcel);
+  /// Ends the command if the machine turns its connection away.
+  bool is_refused();
   bool connect();
   bool arrive_late();
 
