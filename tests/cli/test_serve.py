@@ -44,6 +44,16 @@ class Methods(ServeTest):
         self.assert_has(self.server.result(slow), status="interrupted")
         self.assertEqual(self.server.call("interrupt", session="s"), {"interrupted": False})
 
+    def test_cancel_ends_the_named_request_and_no_other(self):
+        slow = self.server.start("import time; x = 1; print('on'); time.sleep(600)", stream=True)
+        queued = self.server.start("x = 2")
+        self.server.incoming("output")
+        for doomed in (queued, slow):
+            self.assertEqual(self.server.call("cancel", request=doomed), {"cancelled": True})
+            self.assertEqual(self.server.response(doomed)["error"]["code"], -32800)
+            self.assertEqual(self.server.call("cancel", request=doomed), {"cancelled": False})
+        self.assert_has(self.server.run("x"), value="1")
+
     def test_wait_continues_a_cell_that_was_still_running(self):
         self.assert_has(self.server.run(until_exists("go") + "'end'", wait=0.05), status="running")
         self.assert_has(self.server.call("wait", session="s", wait=0), status="running")

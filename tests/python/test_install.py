@@ -18,7 +18,8 @@ class Install(HostTest):
     def setUp(self):
         super().setUp()
         del self.env["PYTHONPATH"]
-        if subprocess.run([PYTHON, "-Wignore", "-c", "import setuptools, wheel, venv, pip"]).returncode:
+        probe = [PYTHON, "-Wignore", "-c", "import setuptools, wheel, venv, pip"]
+        if subprocess.run(probe).returncode:
             self.skipTest("pip, setuptools, venv or wheel is missing")
         self.source = self.root / "source"
         shutil.copytree(PACKAGE, self.source / "tools/python")
