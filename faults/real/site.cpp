@@ -28,6 +28,9 @@ public:
 
   [[nodiscard]] std::string uri() const override { return address().uri; }
   rigs::TcpProxy* network() override { return &rig_.network(); }
+  [[nodiscard]] rigs::Finished run(const std::string& program) const override {
+    return rigs::run({"ssh", "-F", rig_.client_config(), "-oBatchMode=yes", "rig", program});
+  }
 
   void switch_power(Power from, Power to) override {
     if (from == Power::running) {
@@ -60,8 +63,8 @@ public:
 
   [[nodiscard]] std::string uri() const override { return container_.uri(); }
   rigs::TcpProxy* network() override { return &proxy_; }
-  [[nodiscard]] rigs::Finished run(const Argv& argv) const override {
-    return container_.exec(argv);
+  [[nodiscard]] rigs::Finished run(const std::string& program) const override {
+    return container_.exec({program});
   }
 
   void switch_power(Power from, Power to) override {
@@ -118,15 +121,15 @@ Site::Site(const Plan& plan)
   }
 }
 
-// It fails with an engine in a virtual machine, or where /tmp is mounted `noexec`.
+// It fails with an engine in a virtual machine, a user who can't log in, or a `noexec` /tmp.
 void Site::prove() {
   const auto program = shared() / "proof";
   const Fd listener = rigs::unix_listener(shared() / "proof.socket");
   rigs::write_file(program, "#!" + rigs::system_python() + "\nimport _socket\n" +
                                 "_socket.socket(_socket.AF_UNIX).connect(__file__ + '.socket')\n");
   std::filesystem::permissions(program, std::filesystem::perms::owner_all);
-  if (const rigs::Finished proof = machine(0).run({program}); proof.code != 0) {
-    throw rigs::Unavailable("its machines must be able to use a folder in /tmp: " + proof.output +
+  if (const rigs::Finished proof = machine(0).run(program); proof.code != 0) {
+    throw rigs::Unavailable("a test program in /tmp failed on its machine: " + proof.output +
                             proof.errors);
   }
 }

@@ -20,7 +20,9 @@ public:
   /// What lies between the hosts and it, if anything does.
   virtual rigs::TcpProxy* network() { return nullptr; }
   /// Runs a program there, out of Holdfast's sight.
-  [[nodiscard]] virtual rigs::Finished run(const Argv& argv) const { return rigs::run(argv); }
+  [[nodiscard]] virtual rigs::Finished run(const std::string& program) const {
+    return rigs::run({program});
+  }
   /// Only to a state that this kind of machine has. To pause, its network must be stalled.
   virtual void switch_power(Power /*from*/, Power /*to*/) {}
 };

@@ -190,6 +190,11 @@ void ModelKernel::start_cell(CellNumber number, std::string_view document) {
   }
   cells_.emplace_back(universe_, *this, variables_, number,
                       read_order(*universe_.history, document), space_);
+  // With neither a stream nor a directory, no tool call can get out.
+  if (space().throwaway && machine_.kernel_in(address_.directory) != this && !visits_.empty() &&
+      visits_.front()->wire() == Wire::files) {
+    cells_.back().orphan();
+  }
   cells_.back().start(cells_.size());
 }
 

@@ -24,6 +24,7 @@ public:
   /// Prints what is ready, if it is time to.
   void pump();
   void close();
+  [[nodiscard]] Wire wire() const { return opening_.wire; }
   [[nodiscard]] bool displaceable() const { return opening_.mode != Opening::Mode::once; }
 
 private:
