@@ -52,6 +52,9 @@ void Janitor::wait_for_daemon(const std::function<bool()>& is_up) {
 }
 
 std::filesystem::path make_temporary_directory() {
+  if (!find_program("setsid")) {
+    throw Unavailable("setsid is missing (package util-linux), so nothing could be cleaned up");
+  }
   std::string path = "/tmp/holdfast.rig.XXXXXX";
   if (::mkdtemp(path.data()) == nullptr) {
     throw Unavailable("can't make a directory in /tmp: " + error_text(errno));
