@@ -1,14 +1,26 @@
 cmake_minimum_required(VERSION 3.25)
 project(holdfast VERSION 0.1.0 DESCRIPTION "Persistent Python kernels on any machine" LANGUAGES CXX)
 
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")
+# First, because a parent project may have modules of the same names.
+list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")
 include(Options)
 include(Dependencies)
 
 add_subdirectory(protocol)
 add_subdirectory(actors)
-add_subdirectory(faults)
-add_subdirectory(tools)
+
+if(HOLDFAST_PROGRAMS OR HOLDFAST_TESTS)
+  find_package(nlohmann_json 3.11 REQUIRED)
+  add_subdirectory(faults)
+  add_subdirectory(tools)
+endif()
+
+if(HOLDFAST_INSTALL)
+  include(Install)
+  if(PROJECT_IS_TOP_LEVEL AND TARGET holdfast)
+    include(DebianPackage)
+  endif()
+endif()
 
 if(HOLDFAST_TESTS)
   enable_testing()

@@ -1,6 +1,8 @@
 # The five actors, and the real world that they run in.
 
 holdfast_sources(sources .)
+holdfast_sources(library_sources ./library)
+list(REMOVE_ITEM sources ${library_sources})
 add_library(holdfast_actors STATIC ${sources})
 target_include_directories(holdfast_actors SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
 target_link_libraries(holdfast_actors
@@ -12,3 +14,12 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS real/modal/bridge
 file(READ real/modal/bridge.py modal_bridge)
 configure_file(real/modal/bridge_program.cpp.in bridge_program.cpp @ONLY)
 target_sources(holdfast_actors PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/bridge_program.cpp")
+
+# The public C++ API. Its users see one header and none of the above.
+add_library(holdfast_library STATIC ${library_sources})
+add_library(holdfast::holdfast ALIAS holdfast_library)
+set_target_properties(holdfast_library PROPERTIES OUTPUT_NAME holdfast EXPORT_NAME holdfast)
+target_include_directories(holdfast_library
+  PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/library/include>")
+target_compile_features(holdfast_library INTERFACE cxx_std_17)
+target_link_libraries(holdfast_library PRIVATE holdfast_actors Threads::Threads)

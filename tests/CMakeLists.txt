@@ -35,3 +35,6 @@ add_subdirectory(simulation)
 
 holdfast_test_program(stories holdfast_faults)
 add_subdirectory(stories)
+
+holdfast_test_program(library holdfast::holdfast)
+add_subdirectory(packages)

@@ -41,6 +41,7 @@ configure() {
 
 # Says nothing when there is nothing to do.
 build_target() {
-  ninja -C "$build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$1" |
+  # Relative paths let other copies of the tree, such as the FetchContent test's, share the cache.
+  CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root} ninja -C "$build" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$1" |
     sed -u -E '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d'
 }

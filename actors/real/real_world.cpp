@@ -11,6 +11,7 @@
 #include "actors/real/state/trace.hpp"
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 
 namespace holdfast {
@@ -38,6 +39,13 @@ std::string host_id(std::uint64_t random) {
   return digits.data();
 }
 
+/// A thread that blocks SIGCHLD, as the library's does, leaves that signal to somebody else.
+ExitNotice exit_notice() {
+  sigset_t blocked;
+  ::pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
+  return ::sigismember(&blocked, SIGCHLD) == 1 ? ExitNotice::polling : ExitNotice::sigchld;
+}
+
 Launch launch_of(Command command) {
   const auto& backend = command.target.backend;
   Launch launch{.argv = transport_argv(backend, command.python),
@@ -63,7 +71,7 @@ struct RealWorld::Parts {
 
   Entropy entropy;
   EventLoop loop;
-  Reaper reaper{loop};
+  Reaper reaper{loop, exit_notice()};
   SshPool ssh{reaper};
   StateDirectory directory;
   FileRecordStore records{directory};
@@ -73,7 +81,7 @@ struct RealWorld::Parts {
 };
 
 RealWorld::RealWorld(Options options) {
-  prepare_host_process();
+  fill_standard_fds();
   parts_ = std::make_unique<Parts>(options);
 }
 

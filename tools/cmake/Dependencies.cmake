@@ -1,7 +1,9 @@
 find_package(Threads REQUIRED)
 find_package(CAF REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(spdlog REQUIRED)
+# A parent project may have brought its own.
+if(NOT TARGET spdlog::spdlog)
+  find_package(spdlog REQUIRED)
+endif()
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)

@@ -1,5 +1,7 @@
 # Build options, and the compiler settings that every target of ours shares.
 
+option(HOLDFAST_PROGRAMS "Build holdfast and holdfast-sim" ${PROJECT_IS_TOP_LEVEL})
+option(HOLDFAST_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HOLDFAST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HOLDFAST_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 set(HOLDFAST_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -22,8 +24,10 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 # Designated initialisers leave out fields on purpose. GCC 12 raises -Wrestrict inside std::string.
-add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Wall -Wextra -Wpedantic)
+endif()
+add_compile_options(-Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -48,7 +48,9 @@ void Reaper::adopt(pid_t pid, std::function<void(int)> on_exit) {
     ward.pidfd = Fd(static_cast<int>(checked(::syscall(SYS_pidfd_open, pid, 0))));
     ward.watch = loop_.watch(ward.pidfd.get(), Readiness::readable, [this, pid] { collect(pid); });
   } catch (const std::system_error&) {
-    if (!sigchld_) {
+    if (notice_ == ExitNotice::polling) {
+      poll(pid, limits::first_retry);
+    } else if (!sigchld_) {
       sigchld_ = loop_.watch_signals({SIGCHLD}, [this](int) { collect_all(); });
       loop_.post([this] { collect_all(); });
     }
@@ -66,6 +68,15 @@ void Reaper::dismiss(pid_t pid, Ending ending) {
   if (ending != Ending::kill) {
     ward.escalation->set(EventLoop::now() + limits::child_patience);
   }
+}
+
+void Reaper::poll(pid_t pid, Duration pause) {
+  auto& alarm = wards_.at(pid).poll;
+  alarm = loop_.make_alarm([this, pid, pause] {
+    poll(pid, std::min<Duration>(2 * pause, limits::last_retry));
+    collect(pid);
+  });
+  alarm->set(EventLoop::now() + pause);
 }
 
 void Reaper::collect(pid_t pid) {

@@ -16,11 +16,15 @@ enum class Ending {
   kill,
 };
 
+/// How a child's exit is noticed where a pidfd can't be had.
+enum class ExitNotice { sigchld, polling };
+
 /// Waits for the host's children. A pid is signalled only until it is reaped, so never a
 /// stranger's.
 class Reaper {
 public:
-  explicit Reaper(EventLoop& loop) : loop_(loop) {}
+  explicit Reaper(EventLoop& loop, ExitNotice notice = ExitNotice::sigchld)
+      : loop_(loop), notice_(notice) {}
   Reaper(const Reaper&) = delete;
   Reaper& operator=(const Reaper&) = delete;
   /// Gives dismissed children a moment, then ends them.
@@ -39,13 +43,16 @@ private:
     Fd pidfd;
     std::unique_ptr<Watch> watch;
     std::unique_ptr<Alarm> escalation;
+    std::unique_ptr<Alarm> poll;
   };
 
+  void poll(pid_t pid, Duration pause);
   void collect(pid_t pid);
   void collect_all();
   void wait_for_all(Duration patience);
 
   EventLoop& loop_;
+  ExitNotice notice_;
   std::map<pid_t, Ward> wards_;
   /// Only where a pidfd can't be had.
   std::unique_ptr<Activity> sigchld_;

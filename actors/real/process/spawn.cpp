@@ -1,6 +1,7 @@
 #include "actors/real/process/spawn.hpp"
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <mutex>
 
@@ -17,23 +18,25 @@ rlimit fd_limit() {
   return limit;
 }
 
-rlim_t original_fd_limit() {
-  static const rlim_t original = fd_limit().rlim_cur;
-  return original;
-}
+/// The limit before we raised it, if we did.
+std::atomic<rlim_t> original_fd_limit = RLIM_INFINITY;
 
 /// Programs that use `select` break above 1024 fds, and `posix_spawn` can't set a child's limit.
 class OriginalFdLimit {
 public:
-  OriginalFdLimit() {
-    const rlimit lowered{std::min(original_fd_limit(), ours_.rlim_cur), ours_.rlim_max};
-    ::setrlimit(RLIMIT_NOFILE, &lowered);
-  }
+  OriginalFdLimit() { set(original_fd_limit); }
   OriginalFdLimit(const OriginalFdLimit&) = delete;
   OriginalFdLimit& operator=(const OriginalFdLimit&) = delete;
-  ~OriginalFdLimit() { ::setrlimit(RLIMIT_NOFILE, &ours_); }
+  ~OriginalFdLimit() { set(ours_.rlim_cur); }
 
 private:
+  void set(rlim_t soft) const {
+    if (original_fd_limit < ours_.rlim_cur) {
+      const rlimit limit{soft, ours_.rlim_max};
+      ::setrlimit(RLIMIT_NOFILE, &limit);
+    }
+  }
+
   static inline std::mutex mutex;
   std::lock_guard<std::mutex> lock_{mutex};
   rlimit ours_ = fd_limit();
@@ -130,14 +133,18 @@ void replace_disposition(int signal, void (*from)(int), void (*to)(int)) {
 
 } // namespace
 
-void prepare_host_process() {
+void fill_standard_fds() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (::fcntl(fd, F_GETFD) < 0) {
       ::open("/dev/null", O_RDWR);
     }
   }
-  original_fd_limit();
+}
+
+void prepare_host_process() {
+  fill_standard_fds();
   auto limit = fd_limit();
+  original_fd_limit = std::min(original_fd_limit.load(), limit.rlim_cur);
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
   replace_disposition(SIGPIPE, SIG_DFL, SIG_IGN);

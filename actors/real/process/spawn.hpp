@@ -19,8 +19,11 @@ struct Spawned {
   Fd errors;
 };
 
+/// Opens closed standard fds on /dev/null, so that no pipe takes their place.
+void fill_standard_fds();
+
 /// Readies this process to own many children: raises its fd limit, makes SIGPIPE harmless, and
-/// fills closed standard fds so that no pipe takes their place.
+/// fills closed standard fds.
 void prepare_host_process();
 
 /// Starts `argv` in a session of its own, out of reach of the terminal and its Ctrl-C, with default

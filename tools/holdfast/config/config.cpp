@@ -1,7 +1,5 @@
 #include "tools/holdfast/config/config.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/settings/wording.hpp"
 #include "tools/holdfast/config/config_file.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 
@@ -35,22 +33,6 @@ void read_users_file(Config& config) {
   }
 }
 
-void fill_from_environment(AllSettings& settings) {
-  settings.backend = resolve_backend(settings, settings.backend.uri);
-  for (auto& [name, value] : settings.pass_env) {
-    value = environment(name);
-    if (value && !is_utf8(*value)) {
-      throw UsageError("the value of the variable " + in_quotes(name) + " is not valid UTF-8");
-    }
-  }
-  if (!settings.state_dir) {
-    settings.state_dir = xdg_directory("XDG_STATE_HOME", ".local/state");
-  }
-  if (!settings.state_dir) {
-    throw UsageError("there is no home directory to keep state in; give '--state-dir'");
-  }
-}
-
 } // namespace
 
 std::string flag_name(std::string_view setting) {
@@ -75,8 +57,7 @@ Config load_config(AllSettings defaults, const std::optional<std::string>& file,
 }
 
 BackendAddress resolve_backend(const AllSettings& settings, std::string_view uri) {
-  return parse_backend(uri, settings.ssh_config.value_or(""),
-                       environment("DOCKER_HOST").value_or(""));
+  return identify_backend(settings, uri);
 }
 
 } // namespace holdfast::cli

@@ -1,9 +1,12 @@
 #include "tools/holdfast/runtime/runtime.hpp"
 
+#include "actors/real/process/spawn.hpp"
+
 namespace holdfast::cli {
 namespace {
 
 RealWorld::Options prepare_world(const AllSettings& settings) {
+  prepare_host_process();
   set_log_level(settings.log_level);
   return {.state_dir = settings.state_dir.value_or(""), .trace_file = settings.trace};
 }

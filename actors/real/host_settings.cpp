@@ -1,0 +1,124 @@
+#include "actors/real/host_settings.hpp"
+
+#include "protocol/model/json_text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/settings/wording.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace holdfast {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of `user`, or of whoever runs this if that is empty.
+std::optional<fs::path> home_directory(const std::string& user) {
+  if (const auto home = environment("HOME"); user.empty() && home && !home->empty()) {
+    return *home;
+  }
+  // The reentrant calls, because a program that embeds the host has threads.
+  passwd storage{};
+  passwd* entry = nullptr;
+  std::vector<char> texts(64 * limits::kib);
+  if (user.empty()) {
+    getpwuid_r(getuid(), &storage, texts.data(), texts.size(), &entry);
+  } else {
+    getpwnam_r(user.c_str(), &storage, texts.data(), texts.size(), &entry);
+  }
+  return entry == nullptr ? std::nullopt : std::optional<fs::path>(entry->pw_dir);
+}
+
+fs::path expand_home(const std::string& path) {
+  if (!path.starts_with('~')) {
+    return path;
+  }
+  const std::size_t slash = std::min(path.find('/'), path.size());
+  const auto home = home_directory(path.substr(1, slash - 1));
+  if (!home) {
+    throw UsageError("there is no home directory for " + in_quotes(path));
+  }
+  return home->string() + path.substr(slash);
+}
+
+/// `directory` without links or dots, then `file`. Empty if the result could not be sent.
+std::optional<std::string> spelled_out(const fs::path& directory, const fs::path& file = {}) {
+  std::error_code unusable;
+  const fs::path real = fs::canonical(expand_home(directory), unusable);
+  const std::string text = file.empty() ? real : real / file;
+  return !unusable && is_utf8(text) ? std::optional(text) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<std::string> environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::optional<fs::path> xdg_directory(const std::string& variable, std::string_view fallback) {
+  // The XDG standard has relative paths ignored.
+  if (const auto base = environment(variable); base && base->starts_with('/')) {
+    return fs::path(*base) / "holdfast";
+  }
+  const auto home = home_directory("");
+  return home ? std::optional(*home / fallback / "holdfast") : std::nullopt;
+}
+
+fs::path resolve_path(const std::string& path, const fs::path& base) {
+  const fs::path absolute = fs::absolute(base / expand_home(path));
+  // Dropping `..` without the file system would be wrong after a symbolic link.
+  const bool climbs = absolute.native().find("/..") != std::string::npos;
+  std::error_code unreadable;
+  const fs::path plain =
+      climbs ? fs::weakly_canonical(absolute, unreadable) : absolute.lexically_normal();
+  return unreadable ? absolute : plain;
+}
+
+void resolve_local_paths(CellRequest& request, const Settings& settings) {
+  if (request.target.backend.kind != BackendKind::local) {
+    return;
+  }
+  if (const auto cwd = request.cwd ? request.cwd : settings.cwd) {
+    request.cwd = spelled_out(*cwd).value_or(*cwd);
+  }
+  // The interpreter of a virtual environment is a link, which must not be followed.
+  const fs::path python = request.python.value_or(settings.python.value_or(""));
+  if (python.has_parent_path()) {
+    request.python = spelled_out(python.parent_path(), python.filename()).value_or(python);
+  }
+}
+
+void apply_setting(AllSettings& settings, const SettingSpec& spec, const std::string& name,
+                   InputField::Value value, const fs::path& base) {
+  InputField field(name, std::move(value));
+  if (spec.type == SettingType::host_path) {
+    field = InputField(name, resolve_path(field.word(), base).string());
+  }
+  spec.apply(settings, field);
+}
+
+BackendAddress identify_backend(const AllSettings& settings, std::string_view uri) {
+  return parse_backend(uri, settings.ssh_config.value_or(""),
+                       environment("DOCKER_HOST").value_or(""));
+}
+
+void fill_from_environment(AllSettings& settings) {
+  settings.backend = identify_backend(settings, settings.backend.uri);
+  for (auto& [name, value] : settings.pass_env) {
+    value = environment(name);
+    if (value && !is_utf8(*value)) {
+      throw UsageError("the value of the variable " + in_quotes(name) + " is not valid UTF-8");
+    }
+  }
+  if (!settings.state_dir) {
+    settings.state_dir = xdg_directory("XDG_STATE_HOME", ".local/state");
+  }
+  if (!settings.state_dir) {
+    throw UsageError("there is no home directory to keep state in; give '--state-dir'");
+  }
+}
+
+} // namespace holdfast
