@@ -4,7 +4,7 @@ from __future__ import annotations
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from .codec import DOCUMENT_BYTES, PAYLOAD_BYTES, REPLY_BYTES, frame, to_json
+from .codec import DOCUMENT_BYTES, PAYLOAD_BYTES, REPLY_BYTES, SMALLEST_REPLY_BYTES, frame, to_json
 from .loop import NEVER
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ BACKGROUND_BYTES = 100_000
 HOLD_SECONDS = 0.002
 # On `files`, events are small and replies can shrink, for transports that cut long output.
 FILES_PAYLOAD_BYTES = 3 * 1024
-SMALLEST_REPLY_BYTES = 5 * 1024
 
 
 class Text:

@@ -14,6 +14,8 @@ PAYLOAD_BYTES = 48 * 1024
 LINE_BYTES = 65 * 1024
 # One reply of the `files` wire, less room for `hf1-reached` and the closing frame.
 REPLY_BYTES = 254 * 1024
+# As far as replies shrink for a transport that cuts long output.
+SMALLEST_REPLY_BYTES = 5 * 1024
 # A call, a display, or all displays of a cell.
 DOCUMENT_BYTES = 16 << 20
 

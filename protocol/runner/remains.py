@@ -4,7 +4,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .attach import is_private
-from .codec import REPLY_BYTES, document, frame, from_json
+from .codec import REPLY_BYTES, SMALLEST_REPLY_BYTES, document, frame, from_json
 from .command import answer
 from .machine import identity, read_small
 
@@ -27,6 +27,23 @@ def read_log(path: str, cell: int) -> list[bytes]:
             return [line.encode() + b"\n" for line in from_json(file.read())["events"]]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return []
+
+
+def reply_room(path: str, index: int) -> int:
+    """Halves each time that the same events are asked for again, as a living kernel's would."""
+    room = REPLY_BYTES
+    try:
+        # Readers of the record stop at the end of its JSON, so a note can follow that.
+        with open(path + "/state", "r+b") as file:
+            record, _, note = file.read().partition(b"\nasked ")
+            if note:
+                before, room = map(int, note.split())
+                room = max(SMALLEST_REPLY_BYTES, room // 2) if index == before else room
+            file.seek(len(record))
+            file.write(b"\nasked %20d %20d" % (index, room))
+    except (OSError, ValueError):
+        pass
+    return room
 
 
 def verdict(state: Json, machine: str, witnessed: Json | None) -> Json:
@@ -58,11 +75,11 @@ def report(request: Json, witnessed: Json | None = None) -> None:
     events = read_log(path, cell)[index:] if state else []
     last = document(b"gone", verdict(
         state, state.get("machine") or request.get("machine") or "", witnessed))
-    if request.get("wire") == "files":
-        size = 0
+    if request.get("wire") == "files" and sum(map(len, events)) > SMALLEST_REPLY_BYTES:
+        size, room = 0, reply_room(path, index)
         for count, event in enumerate(events):
             size += len(event)
-            if size > REPLY_BYTES:
+            if count and size > room:
                 events, last = events[:count], frame(b"end")
                 break
     # The supervisor may have died in mid-line.

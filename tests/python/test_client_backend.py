@@ -96,6 +96,9 @@ class ClientBackend(HostTest):
                                          on_output=lambda _, text: seen.append(text))
                 self.assertEqual(result.value, "60000", result.error)
                 self.assertEqual("".join(seen), "ab" * 60_000 + "\n")
+                died = session.execute("import os; print('d' * 40_000, flush=True); os._exit(3)")
+                self.assertEqual((died.error_code, died.kernel.cause), ("kernel_died", "exit"))
+                self.assertEqual(died.output, "d" * 40_000 + "\n")
 
     def test_a_cold_cell_costs_two_commands_a_warm_one_one_and_a_tool_call_one_more(self):
         machine = Machine()
