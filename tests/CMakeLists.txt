@@ -30,6 +30,7 @@ endforeach()
 
 add_subdirectory(cli)
 add_subdirectory(python)
+add_subdirectory(mcp)
 add_subdirectory(replay)
 add_subdirectory(simulation)
 

@@ -166,7 +166,7 @@ class ProgramTest(unittest.TestCase):
     def argv(self, words):
         # The idle limit ends the kernels of a test run that was killed.
         private = ["--python", PYTHON, "--remote-dir", self.remote, "--idle-timeout", "600"]
-        runs_cells = words and words[0] in ("exec", "serve")
+        runs_cells = words and words[0] in ("exec", "serve", "mcp", "repl")
         return [PROGRAM, *words[:1], *(private if runs_cells else []), *words[1:]]
 
     def holdfast(self, *words, stdin=b"", stdout=subprocess.PIPE):

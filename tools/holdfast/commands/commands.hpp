@@ -8,5 +8,6 @@ Subcommand exec_command();
 Subcommand sessions_command();
 Subcommand close_command();
 Subcommand serve_command();
+Subcommand mcp_command();
 
 } // namespace holdfast::cli

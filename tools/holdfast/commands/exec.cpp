@@ -2,6 +2,7 @@
 #include "tools/holdfast/commands/commands.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
+#include "tools/holdfast/runtime/direct_backend.hpp"
 #include "tools/holdfast/terminal/cell_printer.hpp"
 
 #include <csignal>
@@ -24,10 +25,7 @@ std::string read_code(const Invocation& invocation) {
 }
 
 CellRequest read_request(const Invocation& invocation) {
-  const BackendAddress& backend = invocation.config.settings.backend;
-  if (backend.kind == BackendKind::client) {
-    throw UsageError("a 'client' backend needs a caller to run its commands; use 'holdfast serve'");
-  }
+  const BackendAddress& backend = direct_backend(invocation.config);
   Owner owner =
       resolve_owner(invocation.get("--session").value_or("default"), invocation.get("--child"));
   return {.target = {std::move(owner), backend},

@@ -19,11 +19,14 @@ JsonObject envelope() {
   return message;
 }
 
-std::string error_object(RpcCode code, std::string_view message) {
-  return JsonObject()
-      .raw("code", std::to_string(static_cast<int>(code)))
-      .text("message", replace_invalid_utf8(message))
-      .finish();
+std::string error_object(RpcCode code, std::string_view message, std::string_view data = {}) {
+  JsonObject error;
+  error.raw("code", std::to_string(static_cast<int>(code)))
+      .text("message", replace_invalid_utf8(message));
+  if (!data.empty()) {
+    error.raw("data", data);
+  }
+  return error.finish();
 }
 
 /// A string, so that a caller who ignores the direction can't mistake it for a number of its own.
@@ -87,8 +90,14 @@ void RpcReply::result(std::string_view json) const {
   peer_->settle(serial_, "result", json);
 }
 
-void RpcReply::error(RpcCode code, std::string_view message) const {
-  peer_->settle(serial_, "error", error_object(code, message));
+void RpcReply::error(RpcCode code, std::string_view message, std::string_view data) const {
+  peer_->settle(serial_, "error", error_object(code, message, data));
+}
+
+void RpcReply::drop() const {
+  if (const auto entry = peer_->open_.extract(serial_); entry && entry.mapped().batch) {
+    peer_->settle_part(*entry.mapped().batch);
+  }
 }
 
 RpcPeer::RpcPeer(Methods methods, std::function<void(std::string)> send)

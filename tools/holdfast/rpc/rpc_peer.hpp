@@ -19,6 +19,8 @@ enum class RpcCode {
   leaving = -32000,
   overloaded = -32001,
   cancelled = -32800,
+  /// MCP's own.
+  unsupported_version = -32022,
 };
 
 class RpcPeer;
@@ -30,7 +32,10 @@ public:
   [[nodiscard]] const std::string& id() const { return id_; }
 
   void result(std::string_view json) const;
-  void error(RpcCode code, std::string_view message) const;
+  /// `data` is JSON, or empty.
+  void error(RpcCode code, std::string_view message, std::string_view data = {}) const;
+  /// Ends the request without an answer.
+  void drop() const;
 
 private:
   friend class RpcPeer;

@@ -19,8 +19,13 @@ StdioService::StdioService(Runtime& runtime, RpcPeer::Methods methods)
       signals_(
           runtime.world().watch_signals({SIGINT, SIGTERM, SIGHUP}, [this](int) { on_signal(); })) {}
 
+void StdioService::before_leaving(std::function<void()> clear_up, std::string advice) {
+  clear_up_ = std::move(clear_up);
+  advice_ = std::move(advice);
+}
+
 void StdioService::on_signal() {
-  if (leaving_) {
+  if (std::exchange(signalled_, true) || (leaving_ && !clear_up_)) {
     runtime_.world().stop();
   }
   leave("it got a signal");
@@ -31,11 +36,11 @@ void StdioService::leave(const std::string& reason) {
     return;
   }
   channel_.stop_reading();
+  if (clear_up_) {
+    clear_up_();
+  }
   runtime_.engine().shutdown([this, reason] {
-    peer_.fail_open_requests("the server is leaving, because " + reason +
-                             ". A cell that had not "
-                             "reached its kernel will never run. One that had goes on, and 'wait' "
-                             "on a new server gets its result");
+    peer_.fail_open_requests("the server is leaving, because " + reason + ". " + advice_);
     channel_.flush([this] { runtime_.world().stop(); });
   });
   // No answer can come any more, and the shutdown must not wait for one.

@@ -78,9 +78,13 @@ Target read_target(const Params& params, const AllSettings& settings) {
 }
 
 CellRequest read_cell_request(const Params& params, const AllSettings& settings) {
+  return read_cell_request(params, read_target(params, settings));
+}
+
+CellRequest read_cell_request(const Params& params, Target target) {
   const auto time_limit = [](const InputField& field) { return field.positive_seconds(); };
   const auto budget = [](const InputField& field) { return field.count(0); };
-  return {.target = read_target(params, settings),
+  return {.target = std::move(target),
           .code = read_code(params),
           .reset = params.read("reset", &InputField::flag).value_or(false),
           .timeout = params.read("timeout", time_limit),

@@ -12,5 +12,7 @@ Owner read_owner(const Params& params);
 Target read_target(const Params& params, const AllSettings& settings);
 /// All that `execute` takes but `stream`.
 CellRequest read_cell_request(const Params& params, const AllSettings& settings);
+/// The same for a target that is known.
+CellRequest read_cell_request(const Params& params, Target target);
 
 } // namespace holdfast::cli
