@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+from collections import defaultdict
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -17,6 +18,11 @@ MANUAL = (SOURCE / "docs/cpp.md").read_text()
 def example(language, containing):
     blocks = re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.DOTALL | re.MULTILINE)
     return next(block for block in blocks if containing in block)
+
+
+def names_in(field):
+    """The packages in a field such as Depends."""
+    return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", field))
 
 
 class Outside(unittest.TestCase):
@@ -79,26 +85,29 @@ class Installed(Outside):
 @unittest.skipUnless(shutil.which("dpkg-shlibdeps") and shutil.which("file"),
                      "the Debian package needs dpkg-dev and file")
 class Debian(Outside):
-    def names_in(self, field, *query):
-        """The packages in a field such as Depends."""
-        text = self.call(*query, f"--showformat=${{{field}}}")
-        return set(re.findall(r"(?:^|[,|])\s*([\w.+-]+)", text))
+    def field_of(self, package, field):
+        return names_in(self.call("dpkg-deb", "--field", package, field))
 
-    def owners_of(self, library):
+    def owner_of(self, library):
         # With a merged /usr, dpkg may know a file by either path.
         real = os.path.realpath(library)
         found = subprocess.run(["dpkg-query", "--search", real, real.removeprefix("/usr")],
                                text=True, capture_output=True).stdout
-        return {line.split(":")[0] for line in found.splitlines()}
+        return found.split(":")[0]
 
     def with_their_dependencies(self, packages):
+        brings = defaultdict(set)
+        for line in self.call("dpkg-query", "--showformat=${Package};${Provides};${Depends}\n",
+                              "--show").splitlines():
+            package, provides, depends = line.split(";")
+            brings[package] |= names_in(depends)
+            for virtual in names_in(provides):
+                brings[virtual].add(package)
         waiting, seen = set(packages), set()
         while waiting:
             package = waiting.pop()
             seen.add(package)
-            if subprocess.run(["dpkg-query", "--status", package],
-                              capture_output=True).returncode == 0:
-                waiting |= self.names_in("Depends", "dpkg-query", "--show", package) - seen
+            waiting |= brings[package] - seen
         return seen
 
     def test_the_package_works_unpacked_and_depends_on_all_that_it_loads(self):
@@ -108,17 +117,16 @@ class Debian(Outside):
         prefix = self.scratch / "root/usr"
         self.check_prefix(prefix)
 
-        query = ("dpkg-deb", "--show", package)
-        installed_with_it = self.with_their_dependencies(self.names_in("Depends", *query))
+        installed_with_it = self.with_their_dependencies(self.field_of(package, "Depends"))
         libraries = re.findall(r"=> (/\S+)", self.call("ldd", *(prefix / "bin").iterdir()))
         self.assertTrue(libraries)
         for library in set(libraries):
-            self.assertTrue(self.owners_of(library) & installed_with_it, library)
+            self.assertIn(self.owner_of(library), installed_with_it, library)
 
         config = next(prefix.rglob("holdfast-config.cmake")).read_text()
         for_linking = set(re.search(r'apt install ([^"]+)', config)[1].split())
         self.assertLessEqual(for_linking | {"python3", "openssh-client"},
-                             self.names_in("Recommends", *query))
+                             self.field_of(package, "Recommends"))
 
 
 class Fetched(Outside):
