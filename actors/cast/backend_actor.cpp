@@ -21,8 +21,9 @@ private:
     processes_[id] = stage().world.start({{std::move(launch.owner), address_},
                                           std::move(launch.python),
                                           launch.wire,
-                                          launch.input.program, std::move(launch.input.frames),
-                                          launch.patience},
+                                          launch.input.program,
+                                          std::move(launch.input.frames),
+                                          launch.patience.full},
                                          {[this, id](std::string bytes) {
                                             tell_self(CommandPrinted{id, std::move(bytes)});
                                           },

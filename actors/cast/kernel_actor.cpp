@@ -27,7 +27,7 @@ private:
     poller_ = nullptr;
   }
 
-  CommandId launch_command(CommandInput input, Duration patience) override {
+  CommandId launch_command(CommandInput input, Patience patience) override {
     const CommandId command = stage().last_command.advance();
     tell(backend_,
          Launch{command, plan_.target.owner, plan_.python, plan_.wire, std::move(input), patience,

@@ -44,12 +44,19 @@ std::size_t BackendMachine::connecting() const {
       attempts_, [&](const auto& attempt) { return attempt.second.started > recent; }));
 }
 
+Duration BackendMachine::patience_for(Patience asked) const {
+  // Short of the whole, so that the kernel hears of a stale connection before it gives up.
+  const Duration most = std::max(asked.brief, asked.full * 9 / 10);
+  return answering_ ? std::clamp(2 * last_answer_took_, asked.brief, most) : asked.full;
+}
+
 void BackendMachine::start_queued() {
   while (!queue_.empty() && connecting() < limits::connecting_commands) {
     Launch launch = std::move(queue_.front());
     queue_.pop_front();
     running_.emplace(launch.command, Running{launch.python, std::move(launch.tell_kernel)});
-    attempts_.emplace(launch.command, Attempt{services_.now(), launch.patience, answering_});
+    attempts_.emplace(launch.command,
+                      Attempt{services_.now(), patience_for(launch.patience), answering_});
     port_.start(std::move(launch));
   }
 }
@@ -114,7 +121,9 @@ void BackendMachine::on(const CommandExited& news) {
 void BackendMachine::pass_on(CommandId command, std::vector<Frame> frames) {
   if (!frames.empty()) {
     answering_ = true;
-    attempts_.erase(command);
+    if (const auto attempt = attempts_.extract(command)) {
+      last_answer_took_ = services_.now() - attempt.mapped().started;
+    }
     running_.at(command).tell_kernel(FramesArrived{command, std::move(frames)});
   }
 }
@@ -122,6 +131,7 @@ void BackendMachine::pass_on(CommandId command, std::vector<Frame> frames) {
 void BackendMachine::finish(CommandEnded end) {
   const CommandId command = end.command;
   const bool silent = end.silent;
+  answering_ = answering_ || !end.failure.never_connected;
   running_.at(command).tell_kernel(std::move(end));
   forget(command, silent);
 }

@@ -16,8 +16,7 @@ struct Launch {
   std::string python;
   Wire wire = Wire::stream;
   CommandInput input;
-  /// For the first frame, counted from when the command really starts.
-  Duration patience{};
+  Patience patience;
   /// Sends to the kernel whose command it is.
   std::function<void(ToKernel)> tell_kernel;
 };
@@ -94,6 +93,7 @@ private:
   void forget(CommandId command, bool distrust);
   void start_queued();
   [[nodiscard]] std::size_t connecting() const;
+  [[nodiscard]] Duration patience_for(Patience asked) const;
 
   Services& services_;
   BackendPort& port_;
@@ -103,8 +103,9 @@ private:
   std::map<CommandId, Running> running_;
   /// Running commands that have not sent a frame yet.
   std::map<CommandId, Attempt> attempts_;
-  /// A command has been answered, and no connection has been distrusted since.
+  /// A command has got through, and no connection has been distrusted since.
   bool answering_ = false;
+  Duration last_answer_took_{};
   bool stopped_ = false;
 };
 

@@ -9,8 +9,8 @@
 #include <memory>
 #include <variant>
 
-// What the actors say to each other. Each variant is one actor's inbox, and becomes its CAF type. CAF
-// tries the alternatives in turn, so the frequent ones stand first.
+// What the actors say to each other. Each variant is one actor's inbox, and becomes its CAF type.
+// CAF tries the alternatives in turn, so the frequent ones stand first.
 namespace holdfast {
 
 using SessionId = Serial<struct SessionTag>;
@@ -88,7 +88,8 @@ struct SessionStopped {
   SessionId session;
 };
 
-using ToHost = std::variant<SessionIdle, Execute, SlotWanted, SlotReturned, SessionClosed, SessionStopped, Close, Wait, Cancel, Interrupt, Shutdown, Tick>;
+using ToHost = std::variant<SessionIdle, Execute, SlotWanted, SlotReturned, SessionClosed,
+                            SessionStopped, Close, Wait, Cancel, Interrupt, Shutdown, Tick>;
 
 // From the host to a session.
 
@@ -167,7 +168,8 @@ struct KernelStopped {
 };
 
 using ToSession =
-    std::variant<JobEnded, CellEvents, Execute, KernelStopped, ToolsCounted, KernelAnswered, Tick, SlotGranted, EndHistory, Leave, KernelDied, Evict, Wait, Cancel, Interrupt>;
+    std::variant<JobEnded, CellEvents, Execute, KernelStopped, ToolsCounted, KernelAnswered, Tick,
+                 SlotGranted, EndHistory, Leave, KernelDied, Evict, Wait, Cancel, Interrupt>;
 
 // From a session to a kernel.
 
@@ -223,6 +225,14 @@ struct InterruptCell {};
 /// Ends the job at once, and leaves the cell as it is.
 struct AbortJob {};
 
+/// How long a command may take to send its first frame, counted from when it really starts.
+struct Patience {
+  /// On a connection that was in use before, and so may have gone stale.
+  Duration brief{};
+  /// On a new one, which may simply be slow.
+  Duration full{};
+};
+
 // From the backend to a kernel.
 
 struct FramesArrived {
@@ -252,7 +262,9 @@ struct ToolAnswered {
 /// Its last message: no call is dispatched after this.
 struct PollerEnded {};
 
-using ToKernel = std::variant<FramesArrived, Tick, RunCell, CommandEnded, ToolDispatched, ToolAnswered, Leave, PollerEnded, StartKernel, DisposeKernels, RunThrowaway, WatchCell, InterruptCell, AbortJob>;
+using ToKernel = std::variant<FramesArrived, Tick, RunCell, CommandEnded, ToolDispatched,
+                              ToolAnswered, Leave, PollerEnded, StartKernel, DisposeKernels,
+                              RunThrowaway, WatchCell, InterruptCell, AbortJob>;
 
 // To a poller: from its kernel, and `ToolAnswered` from the caller.
 

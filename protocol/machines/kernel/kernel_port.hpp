@@ -24,8 +24,7 @@ class KernelPort {
 public:
   virtual ~KernelPort() = default;
 
-  /// The command is given up if no frame comes within `patience` of its start.
-  virtual CommandId launch_command(CommandInput input, Duration patience) = 0;
+  virtual CommandId launch_command(CommandInput input, Patience patience) = 0;
   virtual void write(CommandId command, std::string bytes) = 0;
   /// With `distrust`, later commands avoid its connection.
   virtual void drop(CommandId command, bool distrust) = 0;

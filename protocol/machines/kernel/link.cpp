@@ -15,6 +15,7 @@ std::size_t files_input_limit(const BackendAddress& backend) {
 
 Link::Link(KernelPort& port, const KernelPlan& plan)
     : port_(port), wire_(plan.wire), input_limit_(files_input_limit(plan.target.backend)),
+      connect_timeout_(plan.connect_timeout),
       stall_(std::clamp<Duration>(plan.connect_timeout / 2, limits::shortest_stall,
                                   limits::longest_stall)),
       first_patience_(
@@ -104,7 +105,10 @@ void Link::launch(Time now, const Needs& needs) {
 
   patience_ = std::max(usual + opening_.wait, learned_patience_);
   launched_at_ = now;
-  command_ = port_.launch_command(std::move(input), patience_);
+  // Once the cell may be out, silence has to be noticed in time, whatever the reason for it.
+  const bool at_stake = needs.engaged || (outbox_.exposed() && !needs.only_greeting);
+  command_ = port_.launch_command(
+      std::move(input), {patience_, at_stake ? patience_ : std::max(patience_, connect_timeout_)});
 }
 
 void Link::load_frames(CommandInput& input) {

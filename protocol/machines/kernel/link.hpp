@@ -66,6 +66,7 @@ private:
   KernelPort& port_;
   const Wire wire_;
   const std::size_t input_limit_;
+  const Duration connect_timeout_;
   const Duration stall_;
   const Duration first_patience_;
   Opening opening_;

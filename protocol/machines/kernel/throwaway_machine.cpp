@@ -53,8 +53,8 @@ void ThrowawayMachine::on(RunThrowaway order) {
   if (pieces.has_untaken()) {
     side_link_.outbox().add_document({Verb::cell, cell.number}, cell.document);
   }
-  command_ = port_.launch_command(std::move(input),
-                                  (files ? deadline_ : cell.connect_by) - services_.now());
+  const Duration patience = (files ? deadline_ : cell.connect_by) - services_.now();
+  command_ = port_.launch_command(std::move(input), {patience, patience});
   journal_.note("cell_sent", cell_id_);
 }
 
