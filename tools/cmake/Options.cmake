@@ -32,7 +32,7 @@ if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
 endif()
 if(HOLDFAST_SANITIZE)
-  add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
 endif()
 
