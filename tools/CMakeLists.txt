@@ -2,10 +2,11 @@
 
 find_package(CLI11 REQUIRED)
 pkg_check_modules(TOML REQUIRED IMPORTED_TARGET tomlplusplus)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 holdfast_sources(sources holdfast)
 add_executable(holdfast ${sources})
-target_link_libraries(holdfast PRIVATE holdfast_actors CLI11::CLI11 PkgConfig::TOML)
+target_link_libraries(holdfast PRIVATE holdfast_actors CLI11::CLI11 PkgConfig::TOML PkgConfig::EDIT)
 # These run once, so they are built quickly. Not at -O0: the linker would then pick their
 # unoptimised copies of shared templates for the whole program.
 set_source_files_properties(holdfast/cli/command_line.cpp holdfast/config/config_file.cpp

@@ -9,5 +9,7 @@ Subcommand sessions_command();
 Subcommand close_command();
 Subcommand serve_command();
 Subcommand mcp_command();
+Subcommand repl_command();
+Subcommand doctor_command();
 
 } // namespace holdfast::cli

@@ -106,6 +106,12 @@ void CellPrinter::tell_note(const Result& result) {
   }
 }
 
+void CellPrinter::end_lines() {
+  for (const OutputStream stream : {OutputStream::out, OutputStream::err}) {
+    write(stream, stream_for(stream).in_mid_line ? "\n" : "");
+  }
+}
+
 void CellPrinter::flush(std::function<void()> done) {
   // A failed write is told by an alarm, and alarms ring in order.
   flush_alarm_ = runtime_.world().make_alarm([this, done = std::move(done)] {

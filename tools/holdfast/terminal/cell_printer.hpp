@@ -17,6 +17,8 @@ public:
   void conclude(const Result& result);
   /// Only what became of the kernel, if there is anything to say.
   void tell_note(const Result& result);
+  /// Ends any line that a cell left open, as is needed before a prompt.
+  void end_lines();
   /// Calls `done` once all has been written or has failed.
   void flush(std::function<void()> done);
 

@@ -1,0 +1,231 @@
+#include "protocol/model/json_text.hpp"
+#include "protocol/model/limits.hpp"
+#include "protocol/settings/wording.hpp"
+#include "tools/holdfast/commands/commands.hpp"
+#include "tools/holdfast/config/host_files.hpp"
+#include "tools/holdfast/repl/line_editor.hpp"
+#include "tools/holdfast/repl/statement.hpp"
+#include "tools/holdfast/runtime/command_tools.hpp"
+#include "tools/holdfast/runtime/direct_backend.hpp"
+#include "tools/holdfast/terminal/cell_printer.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <utility>
+
+namespace holdfast::cli {
+namespace {
+
+/// In a cell these would end only the cell.
+bool asks_to_leave(std::string_view code) {
+  code = code.substr(0, code.find_last_not_of(" \t\n") + 1);
+  return code == "exit()" || code == "quit()" || code == "exit" || code == "quit";
+}
+
+/// Reads statements and runs each as a cell. It steps the world's loop whenever it waits.
+class Repl {
+public:
+  Repl(const Config& config, Target target, bool reset)
+      : runtime_(config), target_(std::move(target)), reset_(reset),
+        printer_(runtime_, [this](const std::string& cause) { on_stdout_error(cause); }),
+        keyboard_(runtime_.world()),
+        signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
+                                                [this](int signal) { on_signal(signal); })) {
+    if (interactive_ && ::isatty(STDOUT_FILENO) != 0) {
+      editor_.emplace(runtime_.world(), keyboard_, config.settings.state_dir.value_or(""));
+    }
+  }
+
+  int run() {
+    if (interactive_) {
+      printer_.say("session " + in_quotes(target_.owner.name()) + " on " +
+                   printable(target_.backend.uri) + ". Ctrl-D leaves, and the kernel stays.");
+    }
+    while (const auto code = read_statement()) {
+      if (asks_to_leave(*code)) {
+        break;
+      }
+      run_cell(*code);
+    }
+    flush();
+    bool left = false;
+    runtime_.engine().shutdown([&] { finish(left); });
+    while (!left) {
+      runtime_.world().run();
+    }
+    return forced_exit_.value_or(exit_code_);
+  }
+
+private:
+  enum class Phase { reading, running, interrupting };
+
+  std::optional<std::string> read_statement() {
+    std::string code;
+    while (!forced_exit_ && !(input_ended_ && code.empty())) {
+      const std::string line = read_line(code.empty() ? ">>> " : "... ");
+      if (keyboard_.take_abort()) {
+        code.clear();
+        printer_.write(OutputStream::err, forced_exit_ ? "" : "\nKeyboardInterrupt\n");
+        continue;
+      }
+      input_ended_ = line.empty();
+      printer_.write(OutputStream::err, input_ended_ && interactive_ ? "\n" : "");
+      code += line;
+      if (code.size() > limits::document_bytes) {
+        printer_.say("a statement is longer than the limit of " +
+                     std::to_string(limits::document_bytes) + " bytes");
+        leave_with(exit_code::usage);
+      } else if (const Statement statement = judge_statement(code); statement == Statement::empty) {
+        code.clear();
+      } else if (statement == Statement::complete || input_ended_) {
+        // As at Python's prompt, Ctrl-D in a block ends only the block.
+        input_ended_ &= !editor_;
+        return code;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// With one newline; empty at the end of input.
+  std::string read_line(const char* prompt) {
+    printer_.write(OutputStream::err, interactive_ && !editor_ ? prompt : "");
+    flush();
+    std::string line =
+        editor_ ? editor_->read_line(prompt) : keyboard_.next_line(limits::document_bytes);
+    if (line.empty()) {
+      return line;
+    }
+    constexpr std::string_view bom = "\xEF\xBB\xBF";
+    line.erase(0, std::exchange(first_line_, false) && line.starts_with(bom) ? bom.size() : 0);
+    return line.erase(line.find_last_not_of("\r\n") + 1) + '\n';
+  }
+
+  void run_cell(const std::string& code) {
+    if (!is_utf8(code)) {
+      printer_.say("that statement is not valid UTF-8, and did not run");
+      return;
+    }
+    CellRequest request{.target = target_, .code = code, .reset = reset_};
+    resolve_local_paths(request, runtime_.config().settings);
+    Caller caller{.on_result = [this](const Result& result) { on_result(result); },
+                  .on_output = std::bind_front(&CellPrinter::write, &printer_)};
+    offer_command_tools(runtime_, request, caller);
+    phase_ = Phase::running;
+    cell_ended_ = false;
+    runtime_.engine().execute(std::move(request), std::move(caller));
+    wait_for(cell_ended_);
+    phase_ = Phase::reading;
+  }
+
+  void on_result(const Result& result) {
+    printer_.conclude(result);
+    if (interactive_) {
+      printer_.end_lines();
+    }
+    reset_ &= result.ran == Ran::no;
+    const bool reached = result.ran == Ran::yes && result.error_code != ErrorCode::unreachable;
+    if (!reached && result.status != Status::interrupted && !interactive_) {
+      // The rest of a script would run without this statement.
+      leave_with(exit_code::backend);
+    }
+    finish(cell_ended_);
+  }
+
+  void on_signal(int signal) {
+    if (signal != SIGINT || phase_ == Phase::interrupting) {
+      if (phase_ != Phase::reading) {
+        printer_.say("left without the result; the cell may still be running");
+      }
+      leave_with(exit_code::after_signal(signal));
+    } else if (phase_ == Phase::running) {
+      phase_ = Phase::interrupting;
+      runtime_.engine().interrupt(target_, [](bool /*found*/) {});
+      if (!interactive_) {
+        input_ended_ = true;
+        exit_code_ = exit_code::after_signal(signal);
+      }
+    } else if (interactive_) {
+      keyboard_.abort();
+    } else {
+      leave_with(exit_code::after_signal(signal));
+    }
+  }
+
+  void on_stdout_error(const std::string& cause) {
+    const bool reader_left =
+        cause.find(std::generic_category().message(EPIPE)) != std::string::npos;
+    if (!reader_left) {
+      printer_.say("can't write to stdout: " + cause);
+    }
+    input_ended_ = true;
+    exit_code_ = reader_left ? exit_code::after_signal(SIGPIPE) : exit_code::failure;
+    if (phase_ == Phase::reading) {
+      leave_with(exit_code_);
+    } else {
+      runtime_.engine().interrupt(target_, [](bool /*found*/) {});
+    }
+  }
+
+  void leave_with(int code) {
+    forced_exit_ = code;
+    keyboard_.abort();
+  }
+
+  void flush() {
+    flushed_ = false;
+    printer_.flush([this] { finish(flushed_); });
+    wait_for(flushed_);
+  }
+
+  void finish(bool& done) {
+    done = true;
+    runtime_.world().stop();
+  }
+
+  void wait_for(const bool& done) {
+    while (!done && !forced_exit_) {
+      runtime_.world().run();
+    }
+  }
+
+  Runtime runtime_;
+  Target target_;
+  bool reset_;
+  bool interactive_ = ::isatty(STDIN_FILENO) != 0;
+  CellPrinter printer_;
+  Keyboard keyboard_;
+  std::optional<LineEditor> editor_;
+  std::unique_ptr<Activity> signals_;
+  Phase phase_ = Phase::reading;
+  bool first_line_ = true;
+  bool input_ended_ = false;
+  bool cell_ended_ = false;
+  bool flushed_ = false;
+  int exit_code_ = exit_code::success;
+  /// Set to leave at once.
+  std::optional<int> forced_exit_;
+};
+
+int run_repl(const Invocation& invocation) {
+  Target target{
+      resolve_owner(invocation.get("--session").value_or("default"), invocation.get("--child")),
+      direct_backend(invocation.config)};
+  return Repl(invocation.config, std::move(target), invocation.has("--reset")).run();
+}
+
+} // namespace
+
+Subcommand repl_command() {
+  return {.name = "repl",
+          .summary = "Type Python at a prompt, in a kernel that stays when you leave",
+          .usage = "[--session NAME] [OPTIONS]",
+          .examples = "  holdfast repl\n"
+                      "  holdfast repl --backend ssh://me@box --session train --timeout 3600\n",
+          .arguments = {{"--session", "NAME", "Whose kernel to use (default: default)"},
+                        {"--child", "ID", "Use the separate kernel of this child of the session"},
+                        {"--reset", "", "Start from an empty namespace, in a new kernel"}},
+          .run = run_repl};
+}
+
+} // namespace holdfast::cli
