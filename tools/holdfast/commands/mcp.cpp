@@ -1,5 +1,5 @@
+#include "protocol/model/limits.hpp"
 #include "tools/holdfast/commands/commands.hpp"
-#include "tools/holdfast/front_limits.hpp"
 #include "tools/holdfast/mcp/mcp_server.hpp"
 #include "tools/holdfast/runtime/direct_backend.hpp"
 

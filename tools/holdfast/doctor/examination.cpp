@@ -1,8 +1,8 @@
 #include "tools/holdfast/doctor/examination.hpp"
 
+#include "protocol/model/limits.hpp"
 #include "protocol/record/record_store.hpp"
 #include "tools/holdfast/config/host_files.hpp"
-#include "tools/holdfast/front_limits.hpp"
 #include "tools/holdfast/runtime/runtime.hpp"
 
 #include <algorithm>

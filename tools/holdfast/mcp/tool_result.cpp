@@ -1,10 +1,10 @@
 #include "tools/holdfast/mcp/tool_result.hpp"
 
 #include "protocol/model/json_view.hpp"
+#include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "protocol/text/captured_text.hpp"
 #include "protocol/wire/base64.hpp"
-#include "tools/holdfast/front_limits.hpp"
 #include "tools/holdfast/terminal/saved_displays.hpp"
 
 #include <algorithm>

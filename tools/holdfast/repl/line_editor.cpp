@@ -1,8 +1,8 @@
 #include "tools/holdfast/repl/line_editor.hpp"
 
 #include "actors/real/state/state_directory.hpp"
+#include "protocol/model/limits.hpp"
 #include "tools/holdfast/cli/console.hpp"
-#include "tools/holdfast/front_limits.hpp"
 
 #include <fcntl.h>
 #include <histedit.h>

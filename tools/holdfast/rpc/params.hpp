@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/settings/input_field.hpp"
 #include "protocol/model/json_view.hpp"
+#include "protocol/settings/input_field.hpp"
 
 #include <functional>
 #include <optional>
