@@ -4,8 +4,8 @@ namespace holdfast::faults {
 
 namespace {
 
-/// A dead connection is a fault until somebody tries it. On the `files` wire the cell itself does, and
-/// if the kernel has gone with all its files, nothing can prove that the cell never reached it.
+/// A dead connection is a fault until somebody tries it. On the `files` wire the cell itself does,
+/// and if the kernel has gone with all its files, nothing can prove that the cell never reached it.
 bool found_dead_connection(const Evidence& evidence, const Call& call) {
   return call.result->error_code == ErrorCode::kernel_died && call.result->ran == Ran::unknown &&
          evidence.settings().wire == Wire::files &&

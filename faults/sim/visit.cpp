@@ -46,7 +46,7 @@ Opening read_opening(std::string_view document) {
 } // namespace
 
 void Visit::receive(std::string_view bytes) {
-  
+
   std::vector<Frame> frames;
   reader_.read(bytes, frames);
   for (Frame& frame : frames) {

@@ -43,7 +43,8 @@ WallTime time_at(const JsonFields& json, std::string_view key) {
 }
 
 KernelHandle read_handle(const JsonFields& json) {
-  return {{json.text("dir"), {json.text("incarnation")}, json.text("machine")}, json.text("python")};
+  return {{json.text("dir"), {json.text("incarnation")}, json.text("machine")},
+          json.text("python")};
 }
 
 LiveKernel read_kernel(const JsonFields& json) {
@@ -52,7 +53,8 @@ LiveKernel read_kernel(const JsonFields& json) {
                     .pid = json.count("pid"),
                     .python_version = json.text("python_version"),
                     .executions = json.count("executions")};
-  std::ranges::transform(json.list("pass_env"), std::back_inserter(kernel.pass_env), JsonFields::text_of);
+  std::ranges::transform(json.list("pass_env"), std::back_inserter(kernel.pass_env),
+                         JsonFields::text_of);
   return kernel;
 }
 
@@ -68,13 +70,14 @@ Record read_record(const JsonFields& json) {
                           ", and this version of Holdfast reads format 1",
                       format < record_format);
   }
-  Record record{.target = read_target(json),
-                .cells = {json.count("cells")},
-                .cell_id = json.text("cell_id"),
-                .busy_until = time_at(json, "busy_until_ms"),
-                .last_used = time_at(json, "last_used_ms"),
-                .news = {.reset = json.flag("untold_reset"), .throwaway = json.flag("untold_throwaway")},
-                .closed = json.flag("closed")};
+  Record record{
+      .target = read_target(json),
+      .cells = {json.count("cells")},
+      .cell_id = json.text("cell_id"),
+      .busy_until = time_at(json, "busy_until_ms"),
+      .last_used = time_at(json, "last_used_ms"),
+      .news = {.reset = json.flag("untold_reset"), .throwaway = json.flag("untold_throwaway")},
+      .closed = json.flag("closed")};
   if (const auto kernel = json.object("kernel")) {
     record.kernel = read_kernel(*kernel);
   }
@@ -82,7 +85,8 @@ Record read_record(const JsonFields& json) {
     record.pending = pending;
   }
   if (const auto loss = json.object("untold_loss")) {
-    record.news.loss = {cause_named(loss->text("cause")).value_or(Cause::unknown), loss->text("note")};
+    record.news.loss = {cause_named(loss->text("cause")).value_or(Cause::unknown),
+                        loss->text("note")};
   }
   for (const JsonView handle : json.list("retired")) {
     record.retired.push_back(read_handle(JsonFields(handle.raw())));
@@ -109,7 +113,8 @@ std::string record_text(const Record& record) {
       .raw("untold_loss",
            loss ? JsonObject{}.text("cause", name_of(loss->cause)).text("note", loss->note).finish()
                 : "null")
-      .flag("untold_reset", record.news.reset).flag("untold_throwaway", record.news.throwaway)
+      .flag("untold_reset", record.news.reset)
+      .flag("untold_throwaway", record.news.throwaway)
       .raw("retired",
            json_array(record.retired,
                       [](const KernelHandle& handle) { return handle_json(handle).finish(); }))

@@ -47,7 +47,8 @@ Hello read_hello(const JsonFields& json) {
       .token = name_at(json, "token"),
       .remaining = json.seconds("remaining")};
   require(!hello.address.incarnation.text.empty());
-  std::ranges::transform(json.list("secrets"), std::back_inserter(hello.secrets), JsonFields::text_of);
+  std::ranges::transform(json.list("secrets"), std::back_inserter(hello.secrets),
+                         JsonFields::text_of);
   return hello;
 }
 

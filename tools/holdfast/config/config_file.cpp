@@ -1,10 +1,10 @@
 #include "tools/holdfast/config/config_file.hpp"
 
 #include "protocol/model/json_text.hpp"
+#include "protocol/model/json_view.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/holdfast/config/host_files.hpp"
-#include "protocol/model/json_view.hpp"
 
 #include <toml++/toml.h>
 

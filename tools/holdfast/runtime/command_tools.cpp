@@ -1,9 +1,9 @@
 #include "tools/holdfast/runtime/command_tools.hpp"
 
+#include "protocol/model/json_view.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "protocol/text/captured_text.hpp"
-#include "protocol/model/json_view.hpp"
 
 #include <algorithm>
 #include <list>
