@@ -56,7 +56,8 @@ void BackendMachine::start_queued() {
     queue_.pop_front();
     running_.emplace(launch.command, Running{launch.python, std::move(launch.tell_kernel)});
     attempts_.emplace(launch.command,
-                      Attempt{services_.now(), patience_for(launch.patience), answering_});
+                      Attempt{services_.now(), patience_for(launch.patience), answering_,
+                              launch.patience.full > launch.patience.brief});
     port_.start(std::move(launch));
   }
 }
@@ -88,7 +89,21 @@ void BackendMachine::on(WriteBytes order) {
 
 void BackendMachine::on(DropCommand order) {
   queue_.remove_if([&](const Launch& launch) { return launch.command == order.command; });
+  const bool distrusted = order.distrust && running_.contains(order.command);
   forget(order.command, order.distrust);
+  if (distrusted && address_.kind == BackendKind::ssh) {
+    hurry_attempts_on_that_connection();
+  }
+}
+
+// They would wait for all of `connect_timeout` on a connection that another has found silent.
+void BackendMachine::hurry_attempts_on_that_connection() {
+  for (auto& [command, attempt] : attempts_) {
+    if (attempt.expendable) {
+      attempt.patience = services_.now() - attempt.started;
+      attempt.after_answers = true;
+    }
+  }
 }
 
 void BackendMachine::on(const CommandPrinted& news) {

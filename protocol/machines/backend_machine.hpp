@@ -78,6 +78,8 @@ private:
     Time started;
     Duration patience{};
     bool after_answers = false;
+    /// It carries no cell, so starting it again costs nothing.
+    bool expendable = false;
   };
 
   void on(Tick tick);
@@ -91,6 +93,7 @@ private:
   void pass_on(CommandId command, std::vector<Frame> frames);
   void finish(CommandEnded end);
   void forget(CommandId command, bool distrust);
+  void hurry_attempts_on_that_connection();
   void start_queued();
   [[nodiscard]] std::size_t connecting() const;
   [[nodiscard]] Duration patience_for(Patience asked) const;
