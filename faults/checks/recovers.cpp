@@ -9,8 +9,12 @@ namespace {
 bool found_dead_connection(const Evidence& evidence, const Call& call) {
   return call.result->error_code == ErrorCode::kernel_died && call.result->ran == Ran::unknown &&
          evidence.settings().wire == Wire::files &&
+         evidence.struck({}, call.made.time,
+                         [](const Strike& strike) {
+                           return strike.fault.kind == Fault::Kind::ssh_blackhole;
+                         }) &&
          evidence.struck({}, call.made.time, [](const Strike& strike) {
-           return strike.fault.kind == Fault::Kind::ssh_blackhole;
+           return strike.fault.wipe || strike.fault.kind == Fault::Kind::container_remove;
          });
 }
 

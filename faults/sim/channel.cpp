@@ -77,7 +77,7 @@ void Channel::print(std::string bytes) {
     return;
   }
   if (link_.spells_.lose_reply.use_up(now)) {
-    muted_ = true;
+    muted_ = awaits_cut_ = true;
     universe_.scheduler.after(universe_.dice.up_to(300ms), [this] { cut(link_.drop_exit()); });
     return;
   }
@@ -111,7 +111,7 @@ void Channel::post_output(std::string bytes) {
 }
 
 void Channel::exit(CommandExit exit) {
-  if (!down_.ended) {
+  if (!down_.ended && (was_cut_ || !awaits_cut_)) {
     exit_ = std::move(exit);
     post(down_, std::move(gathered_), true);
   }

@@ -77,6 +77,8 @@ private:
   bool host_listens_ = true;
   bool was_cut_ = false;
   bool muted_ = false;
+  /// Its reply is lost, and so is its exit code.
+  bool awaits_cut_ = false;
 };
 
 /// The way to one machine, in the manner of its transport, and what can go wrong on it.

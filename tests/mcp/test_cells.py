@@ -59,8 +59,8 @@ class Results(McpTest):
 
 
 class LongCells(McpTest):
-    def running_model(self, code=LONG_CELL):
-        model = self.mcp("--wait", "0.2")
+    def running_model(self, code=LONG_CELL, flags=()):
+        model = self.mcp("--wait", "0.2", *flags)
         answer = model.use("execute_code", code=code)
         while "begun" not in text_of(answer):
             answer = model.use("wait_for_cell")
@@ -83,6 +83,15 @@ class LongCells(McpTest):
         model = self.mcp()
         self.assert_result(model.use("wait_for_cell"), failed=True, error_code="no_cell")
         self.assertIn("nothing was interrupted", text_of(model.use("interrupt_cell")))
+
+    def test_code_sent_behind_an_earlier_servers_cell_is_turned_away_too(self):
+        self.running_model(flags=("--session", "s")).leave()
+        model = self.mcp("--wait", "0.2", "--session", "s")
+        answer = model.use("execute_code", code="x = 0")
+        self.assert_result(answer, failed=True, error_code="busy", ran="no")
+        (self.work / "go").touch()
+        self.assert_result(model.settle(model.use("wait_for_cell")), value="'ended'")
+        self.assertEqual(model.value("x"), "41")
 
     def test_code_sent_behind_a_running_cell_is_turned_away_and_never_runs(self):
         model = self.running_model()

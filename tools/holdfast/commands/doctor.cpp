@@ -77,7 +77,9 @@ void check_state_directory(Checklist& list, const fs::path& path) {
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) {
     existing = existing.parent_path();
   }
-  if (!fs::is_directory(existing, ignored) || ::access(existing.c_str(), W_OK | X_OK) != 0) {
+  // Permissions say nothing for root, so try it.
+  std::string trial = existing / ".holdfast-doctor-XXXXXX";
+  if (::mkdtemp(trial.data()) == nullptr || !fs::remove(trial, ignored)) {
     list.fail(check, existing.native() + " is not a writable directory", advice);
     return;
   }

@@ -19,10 +19,23 @@ Result turned_away(const Result& running) {
                      .execution_count = running.kernel.execution_count}};
 }
 
+/// An earlier server may have left a cell running.
+bool has_running_cell(Engine& engine, const Target& target) {
+  try {
+    return std::ranges::any_of(engine.sessions(), [&](const SessionInfo& session) {
+      return session.target == target && session.state == "running";
+    });
+  } catch (const StoreError&) {
+    // The first cell reports that.
+    return false;
+  }
+}
+
 } // namespace
 
 Conversation::Conversation(Runtime& runtime, Target target, Duration patience)
-    : runtime_(runtime), target_(std::move(target)), patience_(patience) {}
+    : runtime_(runtime), target_(std::move(target)), patience_(patience),
+      unfinished_(has_running_cell(runtime.engine(), target_)) {}
 
 void Conversation::execute(Call call, CellRequest request) {
   cells_.push_back({std::move(call), runtime_.world().now() + patience_, std::move(request)});
@@ -62,6 +75,7 @@ void Conversation::after_earlier_cell(const Result& result) {
     if (unheard) {
       earlier_ = result;
     }
+    unfinished_ = false;
     cells_.front().asked.reset();
   }
   serve_next_cell();
@@ -98,7 +112,9 @@ void Conversation::watch(Call call, Duration patience,
 }
 
 void Conversation::take_note(const Result& result) {
-  unfinished_ = result.status == Status::running;
+  const bool left_running =
+      result.error_code == ErrorCode::unreachable && result.ran != Ran::no && !result.kernel.ended;
+  unfinished_ = result.status == Status::running || left_running;
   if (result.kernel.state_lost) {
     untold_loss_ = result.kernel;
   }

@@ -1,6 +1,7 @@
 """Python functions as tools."""
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import re
@@ -68,6 +69,8 @@ class Tool:
             if name in notes:
                 entry["description"] = notes[name]
             default = parameter.default
+            if isinstance(default, enum.Enum):
+                default = default.value
             if default is parameter.empty:
                 schema["required"].append(name)
             elif type(default) in SCALARS and repr(default) not in ("inf", "-inf", "nan"):
