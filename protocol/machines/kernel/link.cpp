@@ -36,6 +36,8 @@ void Link::work(Time now, const Needs& needs) {
     resting_since_.reset();
     doubted_ = ping_wanted_ =
         greeted_ && wire_ == Wire::stream && now > last_heard_ + limits::trusted_quiet;
+    // A `files` command that is still there has done all that the last job needed of it.
+    complete_ = command_ && wire_ == Wire::files;
     last_heard_ = complete_ ? last_heard_ : now;
   }
   if (complete_ && now >= last_heard_ + limits::poll_exit) {
