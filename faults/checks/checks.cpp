@@ -28,16 +28,16 @@ std::vector<Violation> check(const History& history) {
   return evidence.take_violations();
 }
 
-std::string describe_step(const History& history, StepIndex index) {
-  const Step& step = history.steps[index];
-  std::string what(step_names()[static_cast<std::size_t>(step.kind)]);
-  if (step.is_call()) {
-    what += " of " + printable(step.place.owner.name());
+std::string describe_step(const History& history, StepIndex step) {
+  const Step& told = history.steps[step];
+  std::string what(step_names()[static_cast<std::size_t>(told.kind)]);
+  if (told.is_call()) {
+    what += " of " + printable(told.place.owner.name());
   }
-  if (index < history.scenario_steps) {
-    return "step " + std::to_string(index + 1) + " (" + what + ")";
+  if (step < history.scenario_steps) {
+    return "step " + std::to_string(step + 1) + " (" + what + ")";
   }
-  return (history.calls.at(index).healed ? "the healed phase's " : "an injected ") + what;
+  return (history.calls.at(step).healed ? "the healed phase's " : "an injected ") + what;
 }
 
 } // namespace holdfast::faults

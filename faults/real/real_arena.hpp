@@ -17,7 +17,7 @@ public:
   void after(Duration delay, std::function<void()> job) override;
   /// Never returns while a fault is on its way, so the next step finds it in place.
   bool run_until(const std::function<bool()>& done, Duration limit) override;
-  void call(HostLife host, StepIndex step) override;
+  void call(HostLife host, StepIndex index) override;
   [[nodiscard]] std::optional<std::string> cannot(const Fault& fault) const override;
   std::optional<std::string> strike(const Fault& fault, const Target& target, HostLife host,
                                     StepIndex step) override;

@@ -18,7 +18,7 @@ public:
   RealHost(Argv command, const EnvironmentChanges& environment, HostLife life,
            const History& history, Audience& audience);
 
-  void call(StepIndex step, const Whereabouts& where);
+  void call(StepIndex index, const Whereabouts& where);
   [[nodiscard]] std::pair<int, int> pipes() const { return program_.pipes(); }
   /// Passes on what has arrived.
   void hear();

@@ -16,7 +16,7 @@ public:
   SimHost& operator=(const SimHost&) = delete;
   ~SimHost() override = default;
 
-  void call(StepIndex step);
+  void call(StepIndex index);
   void cancel(StepIndex step);
   /// Nothing that it does from this moment has any effect, even within the running handler.
   void crash();

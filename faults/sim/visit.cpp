@@ -139,7 +139,8 @@ void Visit::note(const Frame& frame) {
 }
 
 void Visit::note_document(Verb verb, std::string document) {
-  note({.verb = verb, .total = document.size(), .payload = std::move(document)});
+  const std::size_t total = document.size();
+  note({.verb = verb, .total = total, .payload = std::move(document)});
 }
 
 void Visit::answer(Verb verb, std::string document) {

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 namespace holdfast::faults {
 namespace {
@@ -127,7 +126,9 @@ private:
     auto origins = origins_;
     Duration latest{};
     if (!origins.empty()) {
-      latest = std::ranges::min(std::views::values(origins));
+      latest = std::ranges::min_element(origins, {}, [](const auto& host) {
+                 return host.second;
+               })->second;
     }
     for (TracedEvent& event : trace_.events) {
       const Duration guess = trace_.replayed ? Duration{} : latest - event.time;

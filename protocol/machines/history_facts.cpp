@@ -48,7 +48,7 @@ Facts request_facts(const CellRequest& request, const Settings& settings) {
 }
 
 std::string backend_label(const BackendAddress& backend) {
-  const std::string kind = backend.uri.substr(0, backend.uri.find(':'));
+  std::string kind = backend.uri.substr(0, backend.uri.find(':'));
   if (kind == backend.uri) {
     return kind;
   }

@@ -50,12 +50,12 @@ private:
   };
 
   void on(Tick /*unused*/) {}
-  void on(Execute order);
-  void on(Wait order);
-  void on(Cancel order);
-  void on(Interrupt order);
-  void on(Close order);
-  void on(Shutdown order);
+  void on(Execute execute);
+  void on(Wait wait);
+  void on(Cancel cancel);
+  void on(Interrupt interrupt);
+  void on(Close close);
+  void on(Shutdown shutdown);
   void on(SlotWanted request);
   void on(SlotReturned news);
   void on(SessionIdle news);

@@ -4,7 +4,7 @@
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/story.hpp"
 
-#include <ranges>
+#include <numeric>
 
 namespace holdfast::sim {
 namespace {
@@ -77,6 +77,8 @@ std::string replay_text(const Replay& replay) {
 
 std::string replay_json(const Replay& replay) {
   const History& history = replay.history;
+  std::vector<StepIndex> steps(history.scenario_steps);
+  std::iota(steps.begin(), steps.end(), StepIndex{});
   JsonObject json;
   json.text("file", replace_invalid_utf8(replay.file))
       .text("name", history.name)
@@ -84,8 +86,7 @@ std::string replay_json(const Replay& replay) {
       .text("verdict", replay.verdict())
       .raw("violations", json_array(replay.violations, violation_json))
       .raw("skipped", json_array(replay.skips(), skip_json))
-      .raw("steps", json_array(std::views::iota(StepIndex{}, history.scenario_steps),
-                               [&](StepIndex step) { return step_json(history, step); }))
+      .raw("steps", json_array(steps, [&](StepIndex step) { return step_json(history, step); }))
       .seconds("seconds", history.duration)
       .text("history_hash", to_hex(hash_of(history)));
   if (const auto& comparison = replay.comparison) {

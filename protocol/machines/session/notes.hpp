@@ -11,7 +11,7 @@ inline constexpr std::string_view fallback_opening = "No kernel could be started
 
 /// "The kernel was killed by signal 9 (SIGKILL)."
 std::string death(const Death& death);
-std::string loss(const Death& death);
+std::string loss(const Death& cause);
 std::string abandoned();
 std::string throwaway_untold();
 std::string fallback(std::string_view reason);
