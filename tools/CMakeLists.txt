@@ -22,6 +22,10 @@ if(MIMALLOC_LIBRARY AND NOT HOLDFAST_SANITIZE)
 endif()
 set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
+# Lends the benchmark an sshd or a container.
+add_executable(holdfast-rig benchmark/rig.cpp)
+target_link_libraries(holdfast-rig PRIVATE holdfast_faults)
+
 # The timeline's files, joined into one page and embedded as a string.
 foreach(part style.css model.js scale.js lanes.js panels.js main.js page.html)
   set(path "${CMAKE_CURRENT_SOURCE_DIR}/sim/page/${part}")

@@ -35,6 +35,8 @@ public:
   [[nodiscard]] std::filesystem::path client_config() const { return home() / "ssh_config"; }
   [[nodiscard]] const std::filesystem::path& home() const { return scratch_.path(); }
 
+  /// Where the server itself listens, behind the proxy.
+  [[nodiscard]] std::uint16_t server_port() const { return server_port_; }
   TcpProxy& network() { return proxy_; }
   /// The live processes that sessions have started.
   [[nodiscard]] std::vector<pid_t> processes() const { return scratch_.processes(); }

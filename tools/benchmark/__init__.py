@@ -1,0 +1,1 @@
+"""Measures Holdfast beside its peers (docs/performance.md). `tools/bench` runs it."""

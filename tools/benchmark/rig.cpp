@@ -1,0 +1,54 @@
+// Brings a rig up, prints how to reach it as a line of JSON, and takes it down when stdin ends.
+
+#include "faults/rigs/docker_rig.hpp"
+#include "faults/rigs/ssh_rig.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+#include <limits>
+
+namespace holdfast::rigs {
+namespace {
+
+void offer(const nlohmann::json& way_in) {
+  std::cout << way_in << std::endl;
+  std::cin.ignore(std::numeric_limits<std::streamsize>::max());
+}
+
+void offer_ssh() {
+  const SshRig rig;
+  // Past the proxy, whose delay would pull every ratio towards 1.
+  const auto config = rig.home() / "direct_config";
+  write_file(config,
+             "Port " + std::to_string(rig.server_port()) + "\n" + read_file(rig.client_config()));
+  offer({{"backend", SshRig::uri()}, {"ssh_config", config.string()}});
+}
+
+void offer_docker() {
+  DockerRig rig;
+  const Container container(rig, {});
+  offer({{"backend", container.uri()}, {"docker_host", "unix://" + rig.socket().string()}});
+}
+
+} // namespace
+} // namespace holdfast::rigs
+
+int main(int count, char** arguments) {
+  const std::string_view kind = count == 2 ? arguments[1] : "";
+  if (kind != "ssh" && kind != "docker") {
+    std::cerr << "usage: holdfast-rig ssh | docker\n";
+    return 2;
+  }
+  try {
+    holdfast::prepare_host_process();
+    kind == "ssh" ? holdfast::rigs::offer_ssh() : holdfast::rigs::offer_docker();
+  } catch (const holdfast::rigs::Unavailable& reason) {
+    std::cerr << reason.what() << '\n';
+    return 3;
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+  return 0;
+}
