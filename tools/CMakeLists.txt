@@ -16,9 +16,9 @@ holdfast_sources(sources sim)
 add_executable(holdfast-sim ${sources})
 target_link_libraries(holdfast-sim PRIVATE holdfast_faults CLI11::CLI11)
 # A simulated run spends a seventh of its time in the C library's allocator. Sanitizers bring their own.
-find_library(MIMALLOC_LIBRARY mimalloc)
-if(MIMALLOC_LIBRARY AND NOT HOLDFAST_SANITIZE)
-  target_link_libraries(holdfast-sim PRIVATE "${MIMALLOC_LIBRARY}")
+find_library(TCMALLOC_LIBRARY NAMES tcmalloc_minimal libtcmalloc_minimal.so.4)
+if(TCMALLOC_LIBRARY AND NOT HOLDFAST_SANITIZE)
+  target_link_libraries(holdfast-sim PRIVATE "${TCMALLOC_LIBRARY}")
 endif()
 set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

@@ -15,31 +15,27 @@
 // ways of CAF 0.17.
 namespace holdfast {
 
-/// One message of an inbox. It never leaves the process, so it needs no serialiser.
-template <class Content> struct Letter { Content content; };
-
-template <class Inbox> struct ActorFor;
-template <class... Contents> struct ActorFor<std::variant<Contents...>> {
-  using Type = caf::typed_actor<caf::reacts_to<Letter<Contents>>...>;
-};
+/// One message of an inbox. It never leaves the process, so it needs no serialiser. The variant
+/// travels whole, because CAF would find an alternative's handler by comparing type names in turn.
+template <class Inbox> struct Letter { Inbox content; };
 
 /// The typed handle of an actor that takes each alternative of `Inbox`, and nothing else.
-template <class Inbox> using Actor = typename ActorFor<Inbox>::Type;
+template <class Inbox> using Actor = caf::typed_actor<caf::reacts_to<Letter<Inbox>>>;
 
 } // namespace holdfast
 
-template <class Content>
-struct caf::allowed_unsafe_message_type<holdfast::Letter<Content>> : std::true_type {};
+template <class Inbox>
+struct caf::allowed_unsafe_message_type<holdfast::Letter<Inbox>> : std::true_type {};
 
 namespace holdfast {
 
-template <class Inbox> class MachineActor;
+template <class Inbox> void send_inbox(const Actor<Inbox>& receiver, Inbox message) {
+  caf::anon_send(receiver, Letter<Inbox>{std::move(message)});
+}
 
 /// Runs a machine: feeds it its mail, keeps its alarm, and quits when it has stopped.
-template <class... Contents>
-class MachineActor<std::variant<Contents...>> : public Actor<std::variant<Contents...>>::base {
+template <class Inbox> class MachineActor : public Actor<Inbox>::base {
 public:
-  using Inbox = std::variant<Contents...>;
   using Base = typename Actor<Inbox>::base;
 
   MachineActor(caf::actor_config& config, Stage& stage) : Base(config), stage_(stage) {}
@@ -55,7 +51,7 @@ protected:
     stage_.members[this->id()] = {caf::actor_cast<caf::actor>(this),
                                   [this] { return machine_->waiting_for(); }};
     machine_ = make_machine();
-    return {[this](Letter<Contents>& letter) { receive(std::move(letter.content)); }...};
+    return {[this](Letter<Inbox>& letter) { receive(letter.content); }};
   }
 
   void on_exit() override {
@@ -71,11 +67,11 @@ protected:
 
   /// For the world's callbacks, which must not outlive the actor.
   template <class Content> void tell_self(Content content) {
-    caf::anon_send(self(), Letter<Content>{std::move(content)});
+    caf::anon_send(self(), Letter<Inbox>{std::move(content)});
   }
 
 private:
-  void receive(Inbox message) {
+  void receive(Inbox& message) {
     if (stage_.halted) {
       this->quit();
       return;
@@ -114,14 +110,5 @@ private:
   std::unique_ptr<Alarm> alarm_;
   std::optional<Time> alarm_at_;
 };
-
-/// Sends whichever message `message` holds, if the receiver's type takes it.
-template <class Handle, class Inbox> void send_inbox(const Handle& receiver, Inbox message) {
-  std::visit(
-      [&]<class Content>(Content& content) {
-        caf::anon_send(receiver, Letter<Content>{std::move(content)});
-      },
-      message);
-}
 
 } // namespace holdfast

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 namespace holdfast::faults {
 namespace {
@@ -15,9 +16,14 @@ public:
   void operator()(bool flag) { (*this)(std::uint64_t{flag ? 1U : 0U}); }
   void operator()(double number) { (*this)(std::bit_cast<std::uint64_t>(number)); }
   void operator()(std::string_view text) {
-    std::uint64_t word = text.size();
+    std::uint64_t word = 0;
+    for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+      std::memcpy(&word, text.data(), sizeof word);
+      (*this)(word);
+    }
+    word = text.size();
     for (const char letter : text) {
-      word = word * 131 + static_cast<unsigned char>(letter);
+      word = word << 8U | static_cast<unsigned char>(letter);
     }
     (*this)(word);
   }

@@ -10,7 +10,6 @@
 #include <variant>
 
 // What the actors say to each other. Each variant is one actor's inbox, and becomes its CAF type.
-// CAF tries the alternatives in turn, so the frequent ones stand first.
 namespace holdfast {
 
 using SessionId = Serial<struct SessionTag>;

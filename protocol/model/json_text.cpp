@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 namespace holdfast {
 namespace {
 
 constexpr std::size_t usual_object_bytes = 500;
+constexpr std::size_t number_bytes = 32;
 
 struct Utf8Lead {
   std::size_t continuation_bytes;
@@ -41,22 +44,23 @@ Utf8Lead describe_lead(unsigned char lead) {
   return {0, 0, 0};
 }
 
-template <class Number> void append_number(std::string& out, Number value) {
-  std::array<char, 32> digits{};
-  const auto written = std::to_chars(digits.begin(), digits.end(), value);
-  out.append(digits.data(), static_cast<std::size_t>(written.ptr - digits.data()));
-}
+constexpr auto needs_escape = [] {
+  std::array<bool, 256> table{};
+  std::fill_n(table.begin(), 0x20, true);
+  table['"'] = table['\\'] = true;
+  return table;
+}();
 
-/// Looks at eight bytes at once for a control character, a quote or a backslash.
-bool word_may_be_special(const char* bytes) {
+/// Looks at eight bytes at once. The lowest bit set marks the first that needs an escape.
+std::uint64_t find_escapes(const char* bytes) {
   constexpr std::uint64_t ones = 0x0101010101010101;
   std::uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
-  const auto has_byte_below = [](std::uint64_t eight, std::uint64_t bound) {
+  const auto bytes_below = [](std::uint64_t eight, std::uint64_t bound) {
     return (eight - ones * bound) & ~eight & (ones * 0x80);
   };
-  return (has_byte_below(word, 0x20) | has_byte_below(word ^ (ones * '"'), 1) |
-          has_byte_below(word ^ (ones * '\\'), 1)) != 0;
+  return bytes_below(word, 0x20) | bytes_below(word ^ (ones * '"'), 1) |
+         bytes_below(word ^ (ones * '\\'), 1);
 }
 
 void append_escape(std::string& out, unsigned char byte) {
@@ -103,21 +107,16 @@ bool is_utf8(std::string_view text) {
 }
 
 std::size_t plain_json_prefix(std::string_view text) {
-  static constexpr auto special = [] {
-    std::array<bool, 256> table{};
-    std::fill_n(table.begin(), 0x20, true);
-    table['"'] = table['\\'] = true;
-    return table;
-  }();
-  const auto is_special = [](char letter) { return special[static_cast<unsigned char>(letter)]; };
-  const char* at = text.data();
-  const char* const end = at + text.size();
-  for (; end - at >= 8 && !word_may_be_special(at); at += 8) {
+  std::size_t at = 0;
+  for (; std::endian::native == std::endian::little && text.size() - at >= 8; at += 8) {
+    if (const std::uint64_t found = find_escapes(text.data() + at)) {
+      return at + static_cast<std::size_t>(std::countr_zero(found)) / 8;
+    }
   }
-  while (at != end && !is_special(*at)) {
+  while (at != text.size() && !needs_escape[static_cast<unsigned char>(text[at])]) {
     ++at;
   }
-  return static_cast<std::size_t>(at - text.data());
+  return at;
 }
 
 void append_json_string(std::string& out, std::string_view text) {
@@ -151,27 +150,43 @@ bool nests_deeper_than(std::string_view json, std::size_t limit) {
   return false;
 }
 
-void JsonObject::begin(std::string_view key) {
-  const char separator = out_.empty() ? '{' : ',';
-  if (out_.empty()) {
-    out_.reserve(usual_object_bytes);
+char* JsonObject::room(std::size_t bytes) {
+  if (out_.size() - used_ < bytes) {
+    out_.resize(used_ + bytes + usual_object_bytes);
   }
-  std::array<char, 32> head{separator, '"'};
-  if (key.size() > head.size() - 4 || plain_json_prefix(key) < key.size()) {
-    append_json_string(out_ += separator, key);
-    out_ += ':';
+  return out_.data() + used_;
+}
+
+void JsonObject::put_string(char before, std::string_view text) {
+  char* place = room(text.size() + 3);
+  *place++ = before;
+  if (plain_json_prefix(text) < text.size()) {
+    out_.resize(used_ + 1);
+    append_json_string(out_, text);
+    used_ = out_.size();
     return;
   }
-  // One append in place of five, which is most of the cost of a small object.
-  char* end = std::copy(key.begin(), key.end(), head.begin() + 2);
-  *end++ = '"';
-  *end++ = ':';
-  out_.append(head.data(), static_cast<std::size_t>(end - head.data()));
+  *place++ = '"';
+  place[text.copy(place, text.size())] = '"';
+  used_ += text.size() + 3;
+}
+
+void JsonObject::put_key(std::string_view key) {
+  put_string(used_ == 0 ? '{' : ',', key);
+}
+
+template <class Number> JsonObject& JsonObject::put_number(std::string_view key, Number value) {
+  put_key(key);
+  char* const place = room(1 + number_bytes);
+  *place = ':';
+  used_ +=
+      static_cast<std::size_t>(std::to_chars(place + 1, place + number_bytes, value).ptr - place);
+  return *this;
 }
 
 JsonObject& JsonObject::text(std::string_view key, std::string_view value) {
-  begin(key);
-  append_json_string(out_, value);
+  put_key(key);
+  put_string(':', value);
   return *this;
 }
 
@@ -185,15 +200,11 @@ JsonObject& JsonObject::flag(std::string_view key, bool value) {
 }
 
 JsonObject& JsonObject::count(std::string_view key, std::uint64_t value) {
-  begin(key);
-  append_number(out_, value);
-  return *this;
+  return put_number(key, value);
 }
 
 JsonObject& JsonObject::number(std::string_view key, double value) {
-  begin(key);
-  append_number(out_, value);
-  return *this;
+  return put_number(key, value);
 }
 
 JsonObject& JsonObject::seconds(std::string_view key, Duration value) {
@@ -201,13 +212,16 @@ JsonObject& JsonObject::seconds(std::string_view key, Duration value) {
 }
 
 JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
-  begin(key);
-  out_ += json;
+  put_key(key);
+  char* const place = room(1 + json.size());
+  *place = ':';
+  used_ += 1 + json.copy(place + 1, json.size());
   return *this;
 }
 
 std::string JsonObject::finish() {
-  out_ += out_.empty() ? "{}" : "}";
+  out_.resize(used_);
+  out_ += std::exchange(used_, 0) == 0 ? "{}" : "}";
   return std::move(out_);
 }
 

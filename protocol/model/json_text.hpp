@@ -37,9 +37,15 @@ public:
   std::string finish();
 
 private:
-  void begin(std::string_view key);
+  /// Where the next `bytes` go.
+  char* room(std::size_t bytes);
+  void put_string(char before, std::string_view text);
+  void put_key(std::string_view key);
+  template <class Number> JsonObject& put_number(std::string_view key, Number value);
 
+  /// Longer than the text so far, since many small appends cost more than all else here.
   std::string out_;
+  std::size_t used_ = 0;
 };
 
 /// Joins what `write` returns for each item into a JSON array.

@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::string_view marker = "~hf1 ";
 constexpr std::size_t checksum_digits = 8;
+constexpr std::size_t number_digits = 20;
+constexpr std::size_t longest_header = 40 + 4 * number_digits;
+// What a short cell says.
+constexpr std::size_t usual_frames = 4;
 // Leaves room to add to a number that the far side sent.
 constexpr std::uint64_t largest_number = std::uint64_t{1} << 62U;
 
@@ -27,13 +31,6 @@ constexpr std::array<std::string_view, 23> verb_names{
 std::string checksum(std::string_view body) {
   return to_hex(crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()),
                 checksum_digits);
-}
-
-void append_field(std::string& out, std::uint64_t number) {
-  std::array<char, 21> digits{};
-  char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
-  *end++ = ' ';
-  out.append(digits.data(), end);
 }
 
 std::string_view take_word(std::string_view& text) {
@@ -82,17 +79,21 @@ std::string_view name_of(Verb verb) {
 }
 
 void append_frame(std::string& out, const Frame& frame) {
-  out += marker;
-  const std::size_t checksum_at = out.size();
-  out.append(checksum_digits + 1, ' ');
-  const std::size_t body_at = out.size();
-  out += name_of(frame.verb);
-  out += ' ';
+  std::array<char, longest_header> header;
+  char* end = std::ranges::copy(marker, header.data()).out;
+  end = std::fill_n(end, checksum_digits + 1, ' ');
+  end = std::ranges::copy(name_of(frame.verb), end).out;
   for (const std::uint64_t number : {frame.cell.value, frame.index, frame.offset, frame.total}) {
-    append_field(out, number);
+    *end++ = ' ';
+    end = std::to_chars(end, end + number_digits, number).ptr;
   }
+  *end++ = ' ';
+  const std::size_t checksum_at = out.size() + marker.size();
+  out.reserve(out.size() + longest_header + frame.payload.size() * 4 / 3);
+  out.append(header.data(), static_cast<std::size_t>(end - header.data()));
   append_base64(out, frame.payload);
-  checksum(std::string_view(out).substr(body_at)).copy(&out[checksum_at], checksum_digits);
+  checksum(std::string_view(out).substr(checksum_at + checksum_digits + 1))
+      .copy(&out[checksum_at], checksum_digits);
   out += '\n';
 }
 
@@ -123,6 +124,7 @@ std::optional<std::string> DocumentAssembler::add(Frame piece) {
 }
 
 void FrameReader::read(std::string_view bytes, std::vector<Frame>& frames) {
+  frames.reserve(usual_frames);
   while (!damaged_ && !bytes.empty()) {
     const std::size_t newline = bytes.find('\n');
     if (newline == std::string_view::npos) {
