@@ -1,6 +1,7 @@
 #include "protocol/transport/failure.hpp"
 
 #include "protocol/transport/command_line.hpp"
+#include "protocol/transport/shell_words.hpp"
 
 #include <algorithm>
 #include <array>
@@ -105,6 +106,19 @@ std::string explained(const std::string& what, const std::string& words) {
   return words.empty() ? what : what + ": " + words;
 }
 
+/// Also as a prefix. Without `-i` there, an exit with 0 has a plainer cause: Python got no input.
+bool is_docker_exec(const BackendAddress& backend) {
+  if (backend.kind != BackendKind::cmd) {
+    return backend.kind == BackendKind::docker;
+  }
+  const auto words = split_words(backend_name(backend));
+  const auto docker = std::ranges::find_if(
+      words, [](std::string_view word) { return word == "docker" || word.ends_with("/docker"); });
+  return std::any_of(std::find(docker, words.end(), "exec"), words.end(), [](const auto& word) {
+    return word == "--interactive" || word == "--interactive=true" || word.starts_with("-i");
+  });
+}
+
 /// One ended command, and the ways to read it.
 class Evidence {
 public:
@@ -144,7 +158,7 @@ private:
     }
     // `docker exec` exits with 0 if it loses its engine while the command is still running.
     return exit_.code >= first_signal || exit_.code < 0 ||
-           (exit_.code == 0 && (is(BackendKind::client) || is(BackendKind::docker)));
+           (exit_.code == 0 && (is(BackendKind::client) || is_docker_exec(backend_)));
   }
 
   [[nodiscard]] std::string exit_code() const {

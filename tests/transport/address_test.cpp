@@ -108,6 +108,21 @@ TEST(Failure, NothingIsProvenOnceTheCommandMayHaveStarted) {
   EXPECT_FALSE(proven(parse_backend("client"), {127, true, "not found"}, "hf1-reached\n"));
 }
 
+TEST(Failure, ADockerPrefixThatLosesItsEngineIsADropUnlessItPassesNoInput) {
+  const auto after_exit_0 = [](const char* uri) {
+    return classify_failure(parse_backend(uri), "python3", {}, "hf1-reached\n", false);
+  };
+  for (const char* uri : {"docker://box", "cmd:docker exec -i box",
+                          "cmd:sudo /usr/bin/docker compose exec -u me --interactive box"}) {
+    EXPECT_EQ(after_exit_0(uri).code, ErrorCode::unreachable) << uri;
+    EXPECT_EQ(after_exit_0(uri).outlook, Outlook::passing) << uri;
+  }
+  for (const char* uri : {"cmd:docker exec box", "cmd:sudo -i docker exec box", "cmd:enter -i"}) {
+    EXPECT_EQ(after_exit_0(uri).code, ErrorCode::start_failed) << uri;
+    EXPECT_THAT(after_exit_0(uri).message, HasSubstr("pass stdin on")) << uri;
+  }
+}
+
 TEST(Failure, AThrottledHandshakeIsWorthAnotherTry) {
   const CommandExit throttled{255, true, "kex_exchange_identification: read: Connection reset\r\n"};
   EXPECT_EQ(classify_failure(parse_backend("ssh://box"), "python3", throttled, "", false).outlook,
