@@ -47,6 +47,9 @@ class Doctor(ProgramTest):
     def test_a_missing_python_is_told(self):
         self.assert_fails(self.holdfast("doctor", "--python", "/no/python"), "Python", "--python")
 
+    def test_a_missing_working_directory_is_not_blamed_on_python(self):
+        self.assert_fails(self.doctor("--cwd", "/no/folder"), "Working directory", "--cwd")
+
     def test_nowhere_to_write_is_told(self):
         self.assert_fails(self.doctor("--remote-dir", "/dev/null/x"), "Writable directory",
                           "--remote-dir")

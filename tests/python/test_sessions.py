@@ -63,7 +63,8 @@ class Sessions(HostTest):
     def test_a_bad_request_is_named_and_the_next_is_served(self):
         session = self.session()
         for code, options, words in [("1", {"timeout": -1}, "timeout"), ("'\ud912'", {}, "code"),
-                                     ("#" * (33 << 20), {}, "limit")]:
+                                     ("#" * (33 << 20), {}, "limit"), (b"1", {}, "'code'.*bytes"),
+                                     ("1", {"timeout": float("inf")}, "send 'timeout':")]:
             with self.assertRaisesRegex(holdfast.RequestError, words):
                 session.execute(code, **options)
         self.assertTrue(session.execute("1").ok)
@@ -126,8 +127,10 @@ class Servers(HostTest):
         self.assert_kept(session.execute("x"), "5")
 
     def test_a_wrong_setting_is_told_in_the_programs_words(self):
-        with self.assertLogs("holdfast"), self.assertRaisesRegex(holdfast.ServerError, "timout"):
+        with self.assertLogs("holdfast"), self.assertRaises(holdfast.ServerError) as raised:
             self.new_host(timout=3).sessions()
+        self.assertRegex(str(raised.exception), "timout.*Nothing ran; correct")
+        self.assertNotIn("wait()", str(raised.exception))
 
     def test_the_program_comes_from_the_argument_then_the_variable_then_the_path(self):
         missing = holdfast.ProgramNotFoundError

@@ -114,6 +114,7 @@ TEST_F(Child, AHostCommandIsKilledPastItsOutputLimit) {
 TEST_F(Child, AClientAnswersOnceAndIsToldWhenNobodyWaits) {
   backend = parse_backend("client");
   EXPECT_FALSE(run("pass")->exit->launched);
+  EXPECT_THAT(failure().message, HasSubstr("`holdfast serve`, or the C++ library's"));
 
   int cancelled = 0;
   std::function<void(ClientAnswer)> answer;

@@ -70,8 +70,11 @@ private:
 std::unique_ptr<Process> start_on_client(EventLoop& loop, const ClientExecutor& executor,
                                          Command command, ProcessListener listener) {
   if (!executor) {
-    return refuse_command(loop, "only a caller of `holdfast serve` can run its commands",
-                          std::move(listener));
+    return refuse_command(
+        loop,
+        "nothing here runs its commands; that takes a caller of `holdfast serve`, "
+        "or the C++ library's `Settings::executor`",
+        std::move(listener));
   }
   auto process = std::make_unique<AnsweredProcess>(loop, std::move(listener));
   process->ask(executor, {.target = std::move(command.target),

@@ -104,10 +104,14 @@ bool check_python(Checklist& list, const Result& first, const BackendAddress& ba
   } else if (first.error_code == ErrorCode::no_python) {
     list.fail("Python", first.error,
               "install Python 3.8 or newer there, or name one with --python.");
+  } else if (first.error.find("cannot use the working directory") != std::string::npos) {
+    Checklist::pass("Python", "it starts");
+    list.fail("Working directory", first.error,
+              "make that directory there, or name another with --cwd.");
   } else {
     list.fail("Python", first.error,
-              "check that --python names a working Python 3.8 or newer, that --cwd exists there, "
-              "and that the backend passes stdin on.");
+              "check that --python names a working Python 3.8 or newer, and that the backend "
+              "passes stdin on.");
   }
   return !first.error_code;
 }

@@ -56,8 +56,4 @@ Config load_config(AllSettings defaults, const std::optional<std::string>& file,
   return config;
 }
 
-BackendAddress resolve_backend(const AllSettings& settings, std::string_view uri) {
-  return identify_backend(settings, uri);
-}
-
 } // namespace holdfast::cli

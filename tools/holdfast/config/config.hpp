@@ -33,7 +33,4 @@ std::string flag_name(std::string_view setting);
 Config load_config(AllSettings defaults, const std::optional<std::string>& file,
                    const std::vector<SettingFlag>& flags);
 
-/// `uri`, with the ssh config or Docker host that is part of its identity. Throws `UsageError`.
-BackendAddress resolve_backend(const AllSettings& settings, std::string_view uri);
-
 } // namespace holdfast::cli

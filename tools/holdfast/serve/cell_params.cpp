@@ -1,5 +1,6 @@
 #include "tools/holdfast/serve/cell_params.hpp"
 
+#include "actors/real/host_settings.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 
@@ -69,7 +70,7 @@ Target read_target(const Params& params, const AllSettings& settings) {
   Target target{read_owner(params), settings.backend};
   if (const auto uri = params.read("backend", &InputField::word)) {
     try {
-      target.backend = resolve_backend(settings, *uri);
+      target.backend = identify_backend(settings, *uri);
     } catch (const UsageError& error) {
       throw UsageError(std::string("'backend': ") + error.what());
     }

@@ -12,10 +12,11 @@ from typing import Any, Callable, NamedTuple
 from ._backends import Backend, run_command
 from ._errors import RequestError, ServerError
 from ._jobs import Origin
-from ._process import ServerProcess, encode
+from ._process import UNSENDABLE, ServerProcess, can_send, encode
 from ._tools import Tool
 
 SERVER_LEAVING = -32000
+BAD_SETTINGS_EXIT = 2
 # A command of the files wire returns within 2 s, and an interrupted cell gets 2 s to stop.
 STOPPING_SECONDS = 5
 
@@ -49,6 +50,13 @@ class Call:
     number: int = 0
     answer: Any = None
     abandoned: bool = False
+
+    def line(self) -> bytes:
+        try:
+            return encode({"id": self.number, "method": self.method, "params": self.params})
+        except UNSENDABLE as error:
+            names = [repr(name) for name, value in self.params.items() if not can_send(value)]
+            raise RequestError(f"can't send {' and '.join(names) or 'this'}: {error}") from error
 
 
 class Memory:
@@ -107,7 +115,7 @@ class Connection:
             if self._ending is not None:
                 raise ServerError(self._ending)
             call.number = next(self._numbers)
-            line = encode({"id": call.number, "method": call.method, "params": call.params})
+            line = call.line()
             call.connection = self
             self._unanswered[call.number] = call
             if call.tools:
@@ -221,13 +229,16 @@ class Connection:
         words = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
         self.process.send(encode({"id": request, "error": {"code": 1, "message": words}}))
 
-    def _end(self, reason: str) -> None:
+    def _end(self, reason: str, code: int) -> None:
+        advice = ("Nothing ran; correct the Host's settings or the config file"
+                  if code == BAD_SETTINGS_EXIT else
+                  "Kernels live on, and the next call finds them; wait() gives the result of a "
+                  "cell that had started")
         with self._lock:
-            self._ending = reason
+            self._ending = f"{reason.rstrip('.')}. {advice}"
             calls, self._unanswered = self._unanswered, {}
             cells, self._cells = self._cells, {}
         for cell in cells.values():
             cell.origin.cancel()
         for call in calls.values():
-            call.tell(ServerError(f"{reason}. Kernels live on, and the next call finds them; "
-                                  "wait() gives the result of a cell that had started"))
+            call.tell(ServerError(self._ending))

@@ -14,4 +14,4 @@ class ServerError(HoldfastError):
 
 
 class RequestError(HoldfastError):
-    """The server refused the request, and nothing ran."""
+    """The request was refused or could not be sent, and nothing ran."""

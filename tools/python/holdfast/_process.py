@@ -20,6 +20,7 @@ from ._jobs import start_thread
 log = logging.getLogger("holdfast")
 # Only a server that is stuck takes this long to leave.
 LEAVING_SECONDS = 30
+UNSENDABLE = (TypeError, ValueError, RecursionError)
 
 
 def find_program(given: str | os.PathLike[str] | None) -> str:
@@ -41,6 +42,14 @@ def encode(message: dict[str, Any]) -> bytes:
     return text.encode(errors="backslashreplace") + b"\n"
 
 
+def can_send(value: Any) -> bool:
+    try:
+        encode({"value": value})
+    except UNSENDABLE:
+        return False
+    return True
+
+
 class ServerProcess:
     """Threads of its own do the I/O, so no caller blocks on a pipe or leaves half a line in one."""
 
@@ -56,10 +65,11 @@ class ServerProcess:
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._last_words: collections.deque[str] = collections.deque(maxlen=5)
 
-    def listen(self, on_message: Callable[[Any], None], on_end: Callable[[str], None]) -> None:
+    def listen(self, on_message: Callable[[Any], None],
+               on_end: Callable[[str, int], None]) -> None:
         start_thread(self._write)
         self._logger = start_thread(self._log)
-        self._reader = start_thread(lambda: on_end(self._read(on_message)))
+        self._reader = start_thread(lambda: on_end(self._read(on_message), self._process.wait()))
 
     def send(self, line: bytes) -> None:
         self._lines.put(line)
