@@ -1,4 +1,5 @@
 #include "faults/play/arena.hpp"
+#include "faults/scenario/fault_traits.hpp"
 #include "protocol/model/limits.hpp"
 
 #include <algorithm>
@@ -178,6 +179,9 @@ private:
         {instant(), {}, {"fault", "fault_struck", target.owner.name(), {}, std::move(facts)}});
     if (auto reason = arena_.cannot(fault)) {
       done.skipped = std::move(reason);
+      if (interrupt_stands_in(fault) && !place.owner.session.empty()) {
+        make_call(add({Step::Kind::interrupt, step.host, place}));
+      }
     } else if (fault.kind == interrupt || fault.kind == close) {
       if (!place.owner.session.empty()) {
         make_call(add(

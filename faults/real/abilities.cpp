@@ -1,6 +1,7 @@
 #include "faults/real/abilities.hpp"
 
 #include "faults/rigs/ssh_rig.hpp"
+#include "faults/scenario/fault_traits.hpp"
 
 namespace holdfast::faults {
 namespace {
@@ -16,11 +17,6 @@ constexpr bool knows_system_calls = false;
 
 /// A cell's last line has run by then, and the kernel has had time to note that.
 constexpr Duration time_to_finish = 50ms;
-
-bool stops_a_cell(Fault::Kind kind) {
-  return (kind >= oom && kind <= zombie) || kind == container_restart || kind == container_remove ||
-         kind == interrupt || kind == close;
-}
 
 std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t machines) {
   const bool docker = target == BackendKind::docker;
@@ -53,8 +49,6 @@ std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t mach
     return knows_system_calls ? "" : "it needs an x86-64 or ARM64 processor";
   case idle_exit:
     return "a real kernel can't be hurried; wait past `idle_timeout` instead";
-  case cancel:
-    return "`holdfast serve` has no way to cancel a call";
   case late_request:
   case repeated_request:
   case host_disk_full:

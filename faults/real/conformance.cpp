@@ -1,6 +1,7 @@
 #include "faults/real/conformance.hpp"
 
 #include "faults/scenario/dice.hpp"
+#include "faults/scenario/fault_traits.hpp"
 #include "faults/sim/simulator.hpp"
 
 #include <set>
@@ -33,10 +34,14 @@ Scenario without_skips(const RealRun& run) {
       continue;
     }
     Step& step = scenario.steps.at(strike.step);
+    const Fault& skipped = strike.fault;
     std::erase_if(step.during, [&](const Fault& fault) {
-      return fault.kind == strike.fault.kind && fault.at == strike.fault.at;
+      return fault.kind == skipped.kind && fault.at == skipped.at && fault.after == skipped.after;
     });
-    if (step.kind == Step::Kind::fault) {
+    if (interrupt_stands_in(skipped)) {
+      (step.is_call() ? step.during.emplace_back() : step.fault) = {
+          Fault::Kind::interrupt, skipped.at, skipped.after, std::nullopt, skipped.place};
+    } else if (step.kind == Step::Kind::fault) {
       step = {.kind = Step::Kind::wait};
     }
   }

@@ -127,12 +127,15 @@ std::optional<std::string> RealArena::cannot(const Fault& fault) const {
 }
 
 std::optional<std::string> RealArena::strike(const Fault& fault, const Target& target,
-                                             HostLife host, StepIndex /*step*/) {
+                                             HostLife host, StepIndex step) {
   using enum Fault::Kind;
   if (fault.kind == host_crash) {
     hosts_.at(host).crash();
   } else if (fault.kind == host_exit) {
     hosts_.at(host).leave();
+  } else if (fault.kind == cancel) {
+    witness_->expect_stop(target.owner.session);
+    hosts_.at(host).cancel(step);
   } else if (fault.kind >= oom && fault.kind <= zombie) {
     witness_->strike(fault.kind, target);
   } else {

@@ -19,6 +19,7 @@ using Json = nlohmann::ordered_json;
 
 /// The host drops log lines while its stderr is full, and each is an event.
 constexpr int log_pipe_bytes = 1 << 20;
+constexpr int request_cancelled = -32800;
 
 /// An event's names are views, which must outlive every history.
 std::string_view lasting(const std::string& name) {
@@ -172,6 +173,10 @@ void RealHost::call(StepIndex index, const Whereabouts& where) {
            .finish());
 }
 
+void RealHost::cancel(StepIndex index) {
+  send(Json{{"jsonrpc", "2.0"}, {"method", "cancel"}, {"params", {{"request", index}}}}.dump());
+}
+
 void RealHost::send(const std::string& message) {
   if (running_ && !leaving_) {
     program_.write(message + '\n');
@@ -233,7 +238,7 @@ void RealHost::take_message(std::string_view line) {
                              send(answer.finish());
                            });
   } else if (!message.contains("result")) {
-    if (!leaving_) {
+    if (!leaving_ && message.at("error").at("code") != request_cancelled) {
       throw std::runtime_error("the host refused a request: " + std::string(line));
     }
   } else if (Json answer = message.at("result"); answer.contains("status")) {

@@ -19,6 +19,7 @@ public:
            const History& history, Audience& audience);
 
   void call(StepIndex index, const Whereabouts& where);
+  void cancel(StepIndex index);
   [[nodiscard]] std::pair<int, int> pipes() const { return program_.pipes(); }
   /// Passes on what has arrived.
   void hear();

@@ -1,6 +1,8 @@
 #include "faults/scenario/generator.hpp"
 
+#include "faults/scenario/called_places.hpp"
 #include "faults/scenario/dice.hpp"
+#include "faults/scenario/fault_traits.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -84,9 +86,7 @@ Action draw_action(Dice& dice, const Climate& climate) {
 
 Fault draw_fault(Dice& dice, const Climate& climate) {
   Fault fault{dice.pick(climate.faults)};
-  const bool may_last = duration_of(fault) != Duration{} || fault.kind == Fault::Kind::ssh_drop ||
-                        fault.kind == Fault::Kind::container_restart;
-  if (may_last && (duration_of(fault) == until_healed || !dice.one_in(3))) {
+  if (can_last(fault.kind) && (duration_of(fault) == until_healed || !dice.one_in(3))) {
     fault.lasts = draw_time(dice, climate.longest);
   }
   fault.wipe = fault.kind == Fault::Kind::container_restart && dice.one_in(2);
@@ -195,6 +195,7 @@ Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& re
     const Step& step = scenario.steps.emplace_back(draw_step(climate, dice.bits()));
     cells -= step.kind == Step::Kind::cell ? 1 : 0;
   }
+  drop_stray_aims(scenario);
   return scenario;
 }
 

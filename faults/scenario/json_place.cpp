@@ -4,6 +4,7 @@
 #include "protocol/settings/wording.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 namespace holdfast::faults {
@@ -182,11 +183,12 @@ std::vector<JsonPlace> JsonPlace::items(std::size_t most) const {
 }
 
 std::size_t JsonPlace::count(std::size_t least, std::size_t most) const {
-  const std::size_t number = field().count(least);
-  if (number > most) {
-    field().refuse("at most " + std::to_string(most));
+  const double number = value_.is_number() ? value_.get<double>() : -1;
+  if (number != std::floor(number) || number < static_cast<double>(least) ||
+      number > static_cast<double>(most)) {
+    field().refuse("a whole number from " + std::to_string(least) + " to " + std::to_string(most));
   }
-  return number;
+  return static_cast<std::size_t>(number);
 }
 
 void JsonPlace::fail(const std::string& problem) const {

@@ -1,3 +1,5 @@
+#include "faults/scenario/called_places.hpp"
+#include "faults/scenario/fault_traits.hpp"
 #include "faults/scenario/json_place.hpp"
 #include "faults/scenario/result_subset.hpp"
 #include "faults/scenario/scenario_file.hpp"
@@ -125,6 +127,13 @@ void read_cell(const JsonPlace& cell, Step& step) {
 
 Fault read_fault(const JsonPlace& object) {
   Fault fault{static_cast<Fault::Kind>(object.at("fault").one_of(fault_names(), "fault"))};
+  const std::string name = in_quotes(name_of(fault.kind));
+  if (object.find("for") && !can_last(fault.kind)) {
+    object.fail("'for' means nothing to " + name + ", which happens in an instant");
+  }
+  if (object.find("wipe") && fault.kind != Fault::Kind::container_restart) {
+    object.fail("'wipe' means nothing to " + name + "; only 'container_restart' takes it");
+  }
   read_if(object, "for", fault.lasts, &InputField::seconds);
   read_if(object, "wipe", fault.wipe, &InputField::flag);
   read_if(object, "inferred", fault.inferred, &InputField::flag);
@@ -239,6 +248,22 @@ private:
   Duration waits_{};
 };
 
+void check_aims(const Scenario& scenario, const std::vector<JsonPlace>& steps) {
+  const CalledPlaces called(scenario);
+  const auto stray = [&](const Fault& fault) { return fault.place && !called.has(*fault.place); };
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    const Step& step = scenario.steps[index];
+    if (stray(step.fault)) {
+      steps[index].fail(called.complaint(step.fault.place.value()));
+    }
+    if (const auto fault = std::ranges::find_if(step.during, stray); fault != step.during.end()) {
+      const auto during = steps[index].at("during").items(scenario_limits::list_items);
+      during.at(static_cast<std::size_t>(fault - step.during.begin()))
+          .fail(called.complaint(fault->place.value()));
+    }
+  }
+}
+
 } // namespace
 
 Scenario parse_scenario(std::string_view text) {
@@ -263,9 +288,11 @@ Scenario parse_scenario(std::string_view text) {
     scenario.settings = read_settings(*settings);
   }
   Totals totals;
-  for (const JsonPlace& step : root.at("steps").items(scenario_limits::steps)) {
+  const std::vector<JsonPlace> steps = root.at("steps").items(scenario_limits::steps);
+  for (const JsonPlace& step : steps) {
     totals.add(scenario.steps.emplace_back(read_step(step)), step);
   }
+  check_aims(scenario, steps);
   return scenario;
 }
 

@@ -1,5 +1,7 @@
 #include "faults/scenario/shrinker.hpp"
 
+#include "faults/scenario/called_places.hpp"
+
 #include <algorithm>
 
 namespace holdfast::faults {
@@ -28,6 +30,7 @@ private:
     if (!enough_ && offered_++ >= skip_) {
       Scenario simpler = whole_;
       change(simpler);
+      drop_stray_aims(simpler);
       enough_ = take_(std::move(simpler));
     }
   }

@@ -4,7 +4,17 @@
 #include <cstring>
 #include <fstream>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace holdfast::faults {
+namespace {
+
+[[noreturn]] void cannot_write(const std::filesystem::path& file, int error) {
+  throw UsageError("can't write " + printable(file.string()) + ": " + std::strerror(error));
+}
+
+} // namespace
 
 std::string read_file(const std::filesystem::path& file, std::size_t most) {
   std::ifstream input(file, std::ios::binary);
@@ -25,7 +35,20 @@ void write_file(const std::filesystem::path& file, std::string_view text) {
   output << text;
   output.close();
   if (output.fail()) {
-    throw UsageError("can't write " + printable(file.string()) + ": " + std::strerror(errno));
+    cannot_write(file, errno);
+  }
+}
+
+void check_writable(const std::filesystem::path& file) {
+  // What exists is not opened: the reader of a pipe would take the close for the end.
+  if (const int made = ::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+      made >= 0) {
+    ::close(made);
+    ::unlink(file.c_str());
+  } else if (errno != EEXIST || (::access(file.c_str(), W_OK) != 0 && errno != ENOENT)) {
+    cannot_write(file, errno);
+  } else if (std::filesystem::is_directory(file)) {
+    cannot_write(file, EISDIR);
   }
 }
 

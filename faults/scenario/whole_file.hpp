@@ -14,6 +14,9 @@ std::string read_file(const std::filesystem::path& file, std::size_t most);
 /// Throws `UsageError`.
 void write_file(const std::filesystem::path& file, std::string_view text);
 
+/// Throws what `write_file` would for a bad path, and changes nothing.
+void check_writable(const std::filesystem::path& file);
+
 /// Puts the file's name before each complaint of `work`.
 template <class Work> auto about_file(const std::filesystem::path& file, Work work) {
   try {

@@ -44,6 +44,18 @@ class Command(ReplayTest):
                          [(2, "power_cut")])
         self.assertIn("skipped", self.replay(file, "--allow-skips")[0])
 
+    def test_a_cell_that_waits_for_a_skipped_fault_is_interrupted(self):
+        waiting = cell({"sleep": 3000}, timeout=3600)
+        for steps in ([{**waiting, "during": [{"at": "cell_started", "fault": "oom"}]}],
+                      [{**waiting, "background": True}, {"wait": 0.5}, {"fault": "oom"}]):
+            played = self.report(self.scenario(*steps), "--compare", code=3)["files"][0]
+            self.assertEqual(played["steps"][0]["result"]["status"], "interrupted")
+
+    def test_a_cancel_stops_its_cell_and_keeps_the_state(self):
+        during = [{"at": "cell_started", "after": 0.1, "fault": "cancel"}]
+        self.replay(self.scenario(cell(SET), cell({"sleep": 3000}, timeout=3600, during=during),
+                                  cell(GET, expect={"output": "1\n"})), "--compare")
+
     def test_what_broke_before_a_skip_still_exits_1(self):
         file = self.scenario(cell(GET, expect={"status": "success"}), {"fault": "power_cut"})
         self.assertEqual(self.report(file, "--allow-skips", code=1)["broke"], 1)

@@ -1,5 +1,6 @@
 #include "faults/campaign/failure_file.hpp"
 #include "faults/campaign/sweep.hpp"
+#include "faults/scenario/called_places.hpp"
 #include "faults/scenario/generator.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/scenario/shrinker.hpp"
@@ -29,6 +30,7 @@ rc::Gen<Scenario> scenarios(const std::vector<Fault::Kind>& faults = {}) {
     Scenario scenario{"property " + std::to_string(climate_seed), climate_seed, climate.settings};
     for (const std::uint64_t step : steps)
       scenario.steps.push_back(draw_step(climate, step));
+    drop_stray_aims(scenario);
     return scenario;
   };
   const auto steps = rc::gen::scale(0.4, rc::gen::container<std::vector<std::uint64_t>>(seed));

@@ -1,5 +1,6 @@
 #include "faults/scenario/generator.hpp"
 #include "faults/scenario/scenario_file.hpp"
+#include "faults/scenario/shrinker.hpp"
 #include "faults/sim/simulator.hpp"
 #include "faults/trace/import.hpp"
 #include "faults/trace/judged_trace.hpp"
@@ -58,6 +59,18 @@ TEST(Import, ReproducesNearlyAllOutcomesOfShortScenariosWithEverydayFaults) {
 TEST(Import, ReproducesMostOutcomesOfTheCampaignsScenarios) {
   const Rate rate = measure(std::nullopt);
   EXPECT_GE(rate.reproduced * 100, rate.outcomes * 92);
+}
+
+TEST(ScenarioFile, EveryDrawnScenarioAndEveryCutOfOneIsAccepted) {
+  const Restrictions four_cells{promised_faults(), default_settings().backend};
+  for (std::uint64_t seed = 1; seed <= 500; ++seed) {
+    const Scenario drawn = draw_scenario(seed, four_cells);
+    std::vector<Scenario> all = seed <= 50 ? simpler_scenarios(drawn) : std::vector<Scenario>{};
+    all.push_back(drawn);
+    for (const Scenario& scenario : all) {
+      ASSERT_NO_THROW(parse_scenario(scenario_text(scenario))) << scenario_text(scenario);
+    }
+  }
 }
 
 } // namespace

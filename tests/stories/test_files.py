@@ -64,9 +64,30 @@ class BadFiles(SimTest):
             (cell(expect={"kernel": {"reused": "true"}}), "expect.kernel.reused"),
             (cell(observed={"kernel": {"cause": "OOM"}}), "did you mean 'oom'?"),
             ({"close": "a", "expect": {"closed": True}}, "expect.closed"),
+            (cell(host=0), "from 1 to 8, not 0"),
+            (cell(host=9), "from 1 to 8, not 9"),
+            (cell({"tool": "echo", "at_once": 0}), "from 1 to 64, not 0"),
+            ({"fault": "oom", "for": 1}, "'for' means nothing to 'oom'"),
+            (cell(during=[{"at": 1, "fault": "ssh_drop", "wipe": True}]), "'wipe' means nothing"),
         ]:
             with self.subTest(phrase):
                 self.assert_bad(["replay", self.scenario(cell(), step)], "steps[1]", phrase)
+
+    def test_a_fault_aimed_where_no_call_goes_is_refused(self):
+        called = {"cell": {"session": "train", "child": "worker", "do": []}}
+        for aim, phrase in [
+            ({"session": "trian"}, "no call names the session 'trian'; did you mean 'train'?"),
+            ({"session": "other"}, "one that is called is 'train'"),
+            ({"session": "train", "child": "workr"}, "did you mean 'worker'?"),
+            ({"session": "train", "backend": "ssh://bax"}, "did you mean 'ssh://box'?"),
+        ]:
+            with self.subTest(phrase):
+                fault = {"fault": "oom", **aim}
+                self.assert_bad(["replay", self.scenario(called, fault)], "steps[1]:", phrase)
+                during = [{"at": 0, "fault": "kill"}, {"at": 0, **fault}]
+                name = self.scenario({**called, "during": during})
+                self.assert_bad(["replay", name], "steps[0].during[1]:", phrase)
+        self.sim("replay", self.scenario({"fault": "no_fork", "session": "train"}, called))
 
     def test_a_file_that_is_no_scenario_is_refused(self):
         for text, phrase in [

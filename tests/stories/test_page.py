@@ -40,7 +40,7 @@ class Page(SimTest):
         self.show_oom()
         self.assertEqual(self.browser.texts("#verdict"), ["All eight promises held."])
         self.assertEqual([text for text in self.browser.texts(".label *") if text],
-                         ["faults", "host", *self.browser.texts(".heading b"), "backend", "a",
+                         ["faults", "host", "ssh://box", "backend", "a",
                           "session", "kernel", "machine"])
         colour = "getComputedStyle(node).backgroundColor"
         colours = set()
@@ -84,6 +84,14 @@ class Page(SimTest):
         self.assertEqual(self.browser.texts("h1"), ["wrong"])
         self.browser.value("runs.selectedIndex = 1; runs.dispatchEvent(new Event('change'))")
         self.assertEqual(self.browser.texts("h1"), [json.loads(SCENARIOS[0].read_text())["name"]])
+
+    def test_machines_of_a_trace_are_numbered_since_it_holds_no_address(self):
+        steps = [{"cell": {"session": "a", "backend": uri, "do": []}}
+                 for uri in ("ssh://one", "docker://two", "ssh://three")]
+        self.sim("replay", self.scenario(*steps), "--trace", "trace.jsonl")
+        self.show("timeline", "trace.jsonl")
+        self.assertEqual(self.browser.texts(".heading b"),
+                         ["ssh machine 1", "docker machine 1", "ssh machine 2"])
 
     def test_names_from_the_file_stay_text(self):
         odd = "</script><!--<img src=x onerror=hacked=1>RUNS_AS_JSON"

@@ -20,6 +20,33 @@ class Story(SimTest):
         for line, pattern in zip(lines, patterns, strict=True):
             self.assertRegex(line, pattern)
 
+    def test_json_lists_the_faults_that_never_struck(self):
+        during = [{"at": "cell_started", "fault": "ssh_drop"}, {"at": "fell_back", "fault": "oom"},
+                  {"at": 900, "fault": "kill"}]
+        name = self.scenario({"fault": "kill"}, cell(SET, during=during))
+        [played] = json.loads(self.sim("replay", name, "--json").stdout)["files"]
+        self.assertEqual(played["never_struck"], [{"step": 2, "fault": "oom", "at": "fell_back"},
+                                                  {"step": 2, "fault": "kill", "at": 900}])
+
+    def test_an_output_that_cannot_be_written_is_refused_before_anything_is_played(self):
+        name = self.scenario(cell())
+        for flag in ("--html", "--trace"):
+            for path, phrase in [("no/folder", "No such file"), (".", "Is a directory"),
+                                 (name, "is the input")]:
+                done = self.sim("replay", name, flag, path, code=2)
+                self.assertEqual(done.stdout, "")
+                self.assertIn(phrase, done.stderr)
+
+    def test_a_refused_replay_leaves_its_outputs_as_they_were(self):
+        self.sim("replay", "missing.json", "--html", self.write("kept", "old"), "--trace", "new",
+                 code=2)
+        self.assertEqual([(file.name, file.read_text()) for file in self.work.iterdir()],
+                         [("old", "kept")])
+
+    def test_an_unknown_command_is_named(self):
+        self.assertIn("unknown command 'bogus'", self.sim("bogus", code=2).stderr)
+        self.assertIn("did you mean 'replay'?", self.sim("repaly", "x.json", code=2).stderr)
+
     def test_a_broken_expectation_shows_wanted_against_got_under_its_step(self):
         name = self.scenario(cell(SET, GET, expect={"output": "2\n"}), cell())
         lines = self.sim("replay", name, code=1).stdout.splitlines()

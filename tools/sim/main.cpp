@@ -3,11 +3,13 @@
 #include "protocol/model/owner.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/commands.hpp"
+#include "tools/sim/output.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <iostream>
 #include <thread>
@@ -126,6 +128,19 @@ void add_converters(CLI::App& app, Options& options) {
   }
 }
 
+/// CLI11 would only say that a subcommand is required.
+void check_command(const CLI::App& app, std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    names.emplace_back(command->get_name());
+  }
+  if (!word.starts_with('-') && std::ranges::count(names, word) == 0) {
+    const std::string guess = did_you_mean(word, names);
+    throw UsageError("unknown command " + in_quotes(word) +
+                     (guess.empty() ? "; --help lists the commands" : guess));
+  }
+}
+
 int fail(const std::exception& error, int code) {
   std::cerr << "holdfast-sim: " << error.what() << '\n';
   return code;
@@ -140,11 +155,15 @@ int run_program(int argc, char** argv) {
   add_sweep(app, options);
   add_replay(app, options);
   add_converters(app, options);
+  if (argc > 1) {
+    check_command(app, argv[1]);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? exit_code::held : exit_code::usage;
   }
+  check_outputs(options);
   if (app.got_subcommand("run")) {
     return options.target == "sim" ? run_command(options) : real_run_command(options);
   }

@@ -28,6 +28,24 @@ std::string skip_json(const Strike* strike) {
       .finish();
 }
 
+std::string unstruck_json(const History& history) {
+  std::vector<std::string> entries;
+  const auto unstruck = faults_that_never_struck(history);
+  for (StepIndex step = 0; step < unstruck.size(); ++step) {
+    for (const Fault& fault : unstruck[step]) {
+      JsonObject json;
+      json.count("step", step + 1).text("fault", name_of(fault.kind));
+      if (!fault.at.empty()) {
+        json.text("at", fault.at);
+      } else if (history.steps[step].is_call()) {
+        json.seconds("at", fault.after);
+      }
+      entries.push_back(json.finish());
+    }
+  }
+  return json_array(entries, std::identity{});
+}
+
 std::string step_json(const History& history, StepIndex step) {
   JsonObject json;
   json.count("step", step + 1)
@@ -86,6 +104,7 @@ std::string replay_json(const Replay& replay) {
       .text("verdict", replay.verdict())
       .raw("violations", json_array(replay.violations, violation_json))
       .raw("skipped", json_array(replay.skips(), skip_json))
+      .raw("never_struck", unstruck_json(history))
       .raw("steps", json_array(steps, [&](StepIndex step) { return step_json(history, step); }))
       .seconds("seconds", history.duration)
       .text("history_hash", to_hex(hash_of(history)));

@@ -121,7 +121,8 @@ std::string broken_words(const Violation& violation, std::string_view what) {
 /// Goes through the steps in order, since only calls and faults have a time of their own.
 class Teller {
 public:
-  Teller(const History& history, const std::vector<Violation>& violations) : history_(history) {
+  Teller(const History& history, const std::vector<Violation>& violations)
+      : history_(history), unstruck_(faults_that_never_struck(history)) {
     for (const Strike& strike : history.strikes) {
       strikes_[strike.step].push_back(&strike);
     }
@@ -181,18 +182,11 @@ private:
 
   std::string during_words(StepIndex index) {
     std::vector<std::string> words;
-    std::vector<Fault> unstruck = history_.steps[index].during;
     for (const Strike* strike : strikes_[index]) {
-      const Fault& struck = strike->fault;
-      words.push_back(fault_words(struck) + " at " + describe(strike->began) + skip_words(*strike));
-      const auto planned = std::ranges::find_if(unstruck, [&](const Fault& fault) {
-        return fault.kind == struck.kind && fault.at == struck.at && fault.after == struck.after;
-      });
-      if (planned != unstruck.end()) {
-        unstruck.erase(planned);
-      }
+      words.push_back(fault_words(strike->fault) + " at " + describe(strike->began) +
+                      skip_words(*strike));
     }
-    for (const Fault& fault : unstruck) {
+    for (const Fault& fault : unstruck_[index]) {
       words.push_back(fault_words(fault) + " never struck");
     }
     return joined(words);
@@ -218,6 +212,7 @@ private:
   }
 
   const History& history_;
+  std::vector<std::vector<Fault>> unstruck_;
   std::map<StepIndex, std::vector<const Strike*>> strikes_;
   std::map<StepIndex, std::vector<const Violation*>> violations_;
   Duration began_{};
@@ -229,6 +224,25 @@ private:
 
 std::string counted(std::size_t number, std::string_view noun) {
   return std::to_string(number) + ' ' + std::string(noun) + (number == 1 ? "" : "s");
+}
+
+std::vector<std::vector<Fault>> faults_that_never_struck(const History& history) {
+  std::vector<std::vector<Fault>> unstruck;
+  for (StepIndex index = 0; index < history.scenario_steps; ++index) {
+    const Step& step = history.steps[index];
+    unstruck.push_back(step.kind == Step::Kind::fault ? std::vector{step.fault} : step.during);
+  }
+  for (const Strike& strike : history.strikes) {
+    const Fault& struck = strike.fault;
+    std::vector<Fault>& planned = unstruck.at(strike.step);
+    const auto found = std::ranges::find_if(planned, [&](const Fault& fault) {
+      return fault.kind == struck.kind && fault.at == struck.at && fault.after == struck.after;
+    });
+    if (found != planned.end()) {
+      planned.erase(found);
+    }
+  }
+  return unstruck;
 }
 
 std::vector<std::string> story_of_steps(const History& history,

@@ -1,6 +1,7 @@
 #include "tools/sim/timeline_page.hpp"
 
 #include "faults/trace/judged_trace.hpp"
+#include "protocol/machines/history_facts.hpp"
 #include "protocol/model/json_text.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/story.hpp"
@@ -27,11 +28,17 @@ std::string string_json(std::string_view text) {
 } // namespace
 
 void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
-                       const std::vector<std::string>& story) {
+                       const std::vector<std::string>& story,
+                       const std::set<BackendAddress>& machines) {
+  JsonObject addresses;
+  for (const BackendAddress& machine : machines) {
+    addresses.text(backend_label(machine), printable(machine.uri));
+  }
   JsonObject run;
   run.text("title", printable(trace.scenario.empty() ? title : trace.scenario))
       .flag("judged", trace.replayed)
       .count("damaged_lines", trace.damaged_lines)
+      .raw("addresses", addresses.finish())
       .raw("story", json_array(story, string_json))
       .raw("events", json_array(trace.events, event_json));
   if (trace.wall_time) {
@@ -42,8 +49,12 @@ void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
 
 void TimelinePage::add(std::string_view file, const faults::History& history,
                        const std::vector<faults::Violation>& violations) {
+  std::set<BackendAddress> machines;
+  for (const auto& [step, call] : history.calls) {
+    machines.insert(call.target.backend);
+  }
   add(file, faults::parse_trace(faults::judged_trace_text(history, violations)),
-      story_of_steps(history, violations));
+      story_of_steps(history, violations), machines);
 }
 
 std::string TimelinePage::html() const {

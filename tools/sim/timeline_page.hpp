@@ -3,13 +3,17 @@
 #include "faults/checks/checks.hpp"
 #include "faults/trace/trace_file.hpp"
 
+#include <set>
+
 namespace holdfast::sim {
 
 /// One self-contained HTML page that shows one run, or offers a choice of several.
 class TimelinePage {
 public:
+  /// A trace has only a digest of each address; lanes of `machines` get the address itself.
   void add(std::string_view title, const faults::TraceFile& trace,
-           const std::vector<std::string>& story = {});
+           const std::vector<std::string>& story = {},
+           const std::set<BackendAddress>& machines = {});
   /// `file` is the title if the scenario has no name.
   void add(std::string_view file, const faults::History& history,
            const std::vector<faults::Violation>& violations);

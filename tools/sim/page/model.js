@@ -82,9 +82,18 @@ class Model {
     if (event.event === "step_began") cell.step = event.step;
   }
 
-  machine(name) {
-    return entryOf(this.machines, name,
-      () => ({ lane: newLane(String(name), "backend"), owners: new Map() }));
+  machine(label) {
+    return entryOf(this.machines, label,
+      () => ({ lane: newLane(this.machineName(String(label)), "backend"), owners: new Map() }));
+  }
+
+  // A label is a kind and a digest. Only a replay knows the address behind it.
+  machineName(label) {
+    if (Object.hasOwn(this.run.addresses, label)) return this.run.addresses[label];
+    const kind = /^(\w+)-[0-9a-f]{6}$/.exec(label)?.[1];
+    if (!kind) return label;
+    const earlier = [...this.machines.keys()].filter((other) => `${other}`.startsWith(`${kind}-`));
+    return `${kind} machine ${earlier.length + 1}`;
   }
 
   ownerLane(event, actor) {
