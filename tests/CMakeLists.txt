@@ -50,6 +50,7 @@ add_subdirectory(cli)
 add_subdirectory(python)
 add_subdirectory(mcp)
 add_subdirectory(replay)
+add_subdirectory(soak)
 add_subdirectory(bench)
 add_subdirectory(simulation)
 

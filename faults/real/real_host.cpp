@@ -100,6 +100,9 @@ Result read_result(const Json& json) {
                 .stdout_bytes_captured = json.at("stdout_bytes_captured"),
                 .stdout_bytes_omitted = json.at("stdout_bytes_omitted"),
                 .stdout_spill_path = json.value("stdout_spill_path", "")};
+  if (json.contains("value")) {
+    result.value = json.at("value");
+  }
   if (json.contains("error_code")) {
     result.error_code = named(json.at("error_code"), ErrorCode::no_cell);
   }
@@ -140,6 +143,10 @@ std::vector<std::string> take_lines(std::string& text) {
 }
 
 } // namespace
+
+Result parse_result(std::string_view json) {
+  return read_result(Json::parse(json));
+}
 
 RealHost::RealHost(Argv command, const EnvironmentChanges& environment, HostLife life,
                    const History& history, Audience& audience)

@@ -12,6 +12,9 @@ struct Whereabouts {
   std::optional<std::string> cwd;
 };
 
+/// A result as `holdfast serve` gives it, less its displays.
+Result parse_result(std::string_view json);
+
 /// One `holdfast serve` process. Its answers and its history go to the audience.
 class RealHost {
 public:

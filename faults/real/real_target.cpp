@@ -2,7 +2,6 @@
 
 #include "faults/real/abilities.hpp"
 #include "faults/real/real_arena.hpp"
-#include "faults/scenario/generator.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -135,12 +134,20 @@ RealRun RealTarget::play(const Scenario& scenario) const {
 }
 
 Scenario RealTarget::draw(std::uint64_t seed) const {
-  const auto impossible = [&](const Fault& fault) { return why_not(fault, kind_, 1).has_value(); };
-  Restrictions restrictions{promised_faults(), machine_address(kind_, 0)};
-  std::erase_if(restrictions.faults, [&](Fault::Kind kind) { return impossible({kind}); });
-  Scenario scenario = draw_scenario(seed, restrictions);
+  return without_impossible_faults(draw_scenario(seed, restrictions()));
+}
+
+Restrictions RealTarget::restrictions() const {
+  Restrictions allowed{promised_faults(), machine_address(kind_, 0)};
+  std::erase_if(allowed.faults,
+                [&](Fault::Kind kind) { return why_not({kind}, kind_, 1).has_value(); });
+  return allowed;
+}
+
+Scenario RealTarget::without_impossible_faults(Scenario scenario) const {
   for (Step& step : scenario.steps) {
-    std::erase_if(step.during, impossible);
+    std::erase_if(step.during,
+                  [&](const Fault& fault) { return why_not(fault, kind_, 1).has_value(); });
   }
   return scenario;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "faults/play/history.hpp"
+#include "faults/scenario/generator.hpp"
 
 #include <filesystem>
 #include <memory>
@@ -46,6 +47,9 @@ public:
   [[nodiscard]] RealRun play(const Scenario& scenario) const;
   /// A short scenario, with only such faults as can be produced here.
   [[nodiscard]] Scenario draw(std::uint64_t seed) const;
+  /// The two halves of that, for a caller that draws its own steps.
+  [[nodiscard]] Restrictions restrictions() const;
+  [[nodiscard]] Scenario without_impossible_faults(Scenario scenario) const;
 
 private:
   /// Each backend in a file only names a machine, and becomes one of this target's.

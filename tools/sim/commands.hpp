@@ -34,12 +34,16 @@ struct Options {
   bool allow_skips = false;
   bool singles_only = false;
   bool json = false;
+  /// Of `soak`.
+  std::vector<std::string> parts;
+  bool brief = false;
 };
 
 int run_command(const Options& options);
 /// `run` on a target other than the simulator.
 int real_run_command(const Options& options);
 int sweep_command(const Options& options);
+int soak_command(const Options& options);
 int replay_command(const Options& options);
 int shrink_command(const Options& options);
 int import_command(const Options& options);

@@ -1,5 +1,6 @@
 #include "faults/real/real_target.hpp"
 #include "faults/rigs/programs.hpp"
+#include "faults/soak/soak.hpp"
 #include "protocol/model/owner.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/commands.hpp"
@@ -111,6 +112,25 @@ void add_replay(CLI::App& app, Options& options) {
   replay.add_option("--html", options.html, "Write a timeline as one page")->type_name("FILE");
 }
 
+void add_soak(CLI::App& app, Options& options) {
+  CLI::App& soak = *app.add_subcommand("soak", "Put real hosts under load");
+  std::vector<std::string> names;
+  for (const soak::Part& part : soak::parts()) {
+    names.emplace_back(part.name);
+  }
+  soak.add_option("PART", options.parts, "Which to run (default: all)")
+      ->check(CLI::IsMember(names));
+  soak.add_flag("--short", options.brief, "Small numbers, and no check on time or memory");
+  soak.add_option("--for", options.seconds, "How long faults go on (default: 600)")
+      ->type_name("SECONDS")
+      ->check(positive_seconds());
+  soak.add_option("--seed", options.seed, "Of the first round of faults (default: 1)")
+      ->type_name("FIRST")
+      ->transform(whole_number(0));
+  soak.add_option("--out", options.out, "Where failing rounds go (default: failures)")
+      ->type_name("DIR");
+}
+
 void add_converters(CLI::App& app, Options& options) {
   const auto add = [&](const char* name, const char* purpose, const char* output_flags) {
     CLI::App* command = app.add_subcommand(name, purpose);
@@ -154,6 +174,7 @@ int run_program(int argc, char** argv) {
   add_run(app, options);
   add_sweep(app, options);
   add_replay(app, options);
+  add_soak(app, options);
   add_converters(app, options);
   if (argc > 1) {
     check_command(app, argv[1]);
@@ -166,6 +187,9 @@ int run_program(int argc, char** argv) {
   check_outputs(options);
   if (app.got_subcommand("run")) {
     return options.target == "sim" ? run_command(options) : real_run_command(options);
+  }
+  if (app.got_subcommand("soak")) {
+    return soak_command(options);
   }
   if (app.got_subcommand("shrink")) {
     return shrink_command(options);
