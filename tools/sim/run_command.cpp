@@ -14,9 +14,14 @@ int run_command(const Options& options) {
                             options.seconds ? UINT64_MAX : options.seeds.value_or(default_seeds),
                             options.jobs};
   campaign.carry_on = [&](const faults::Tally& so_far) {
+    // So that a failure can be looked at while a long campaign goes on.
+    std::string seeds;
+    for (const faults::Failure& failure : so_far.failures) {
+      seeds += (seeds.empty() ? ": seed " : ", ") + std::to_string(failure.scenario.seed);
+    }
     progress.show(std::to_string(so_far.runs) +
                   (options.seconds ? "" : " of " + std::to_string(campaign.seeds)) + " runs, " +
-                  std::to_string(so_far.violations) + " violations");
+                  std::to_string(so_far.violations) + " violations" + seeds);
     return !options.seconds || progress.seconds() < *options.seconds;
   };
   const faults::Tally tally = faults::run_campaign(campaign);

@@ -35,18 +35,22 @@ void Ledger::unlock() {
 
 void Ledger::announce_close() {
   announcing_ = true;
-  services_.records().try_lock(key_ + close_suffix);
+  close_lock_is_taken();
 }
 
 bool Ledger::close_announced() {
-  bool announced = false;
-  try {
-    announced = !services_.records().try_lock(key_ + close_suffix);
-  } catch (const StoreError& error) {
-    services_.warn(clean_text(error.what(), {}, limits::message_bytes));
-  }
+  const bool announced = close_lock_is_taken();
   services_.records().unlock(key_ + close_suffix);
   return announced;
+}
+
+bool Ledger::close_lock_is_taken() {
+  try {
+    return !services_.records().try_lock(key_ + close_suffix);
+  } catch (const StoreError& error) {
+    services_.warn(clean_text(error.what(), {}, limits::message_bytes));
+    return false;
+  }
 }
 
 bool Ledger::load() {

@@ -19,8 +19,8 @@ public:
   void unlock();
   [[nodiscard]] bool locked() const { return locked_; }
 
-  /// Tells the lock's holder, until `unlock`, that its kernel is being killed by a close. A second
-  /// lock carries that, so it can't outlive this host.
+  /// Tells other hosts, until `unlock`, that a close is killing the kernel. A second lock carries
+  /// that, so it needs no room on the disk and can't outlive this host.
   void announce_close();
   [[nodiscard]] bool close_announced();
 
@@ -53,6 +53,9 @@ public:
   [[nodiscard]] std::string location() const { return services_.records().location(key_); }
 
 private:
+  /// Tries to take it.
+  bool close_lock_is_taken();
+
   Services& services_;
   Target target_;
   std::string key_;

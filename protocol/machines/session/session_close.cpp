@@ -38,9 +38,16 @@ void SessionMachine::begin_close() {
     return;
   }
   // Other hosts wait for as long as this may take. Even a full disk must not keep the kernel alive.
-  set_deadline(services_.now() + settings_.connect_timeout + limits::last_attempt);
+  set_deadline(services_.now() + close_budget());
   ledger_.try_save();
+  if (ledger_.has_unsaved_news()) {
+    ledger_.announce_close();
+  }
   dispose_now(ledger_->retired.back().python, retired_addresses());
+}
+
+Duration SessionMachine::close_budget() const {
+  return settings_.connect_timeout + limits::last_attempt;
 }
 
 void SessionMachine::dispose_now(std::string python, std::vector<KernelAddress> kernels) {

@@ -154,7 +154,9 @@ void SessionMachine::wait_for_lock() {
     turn.deadline = now + std::clamp<std::chrono::milliseconds>(until - services_.wall_time(), {},
                                                                 limits::lock_handover);
   }
-  if (now >= turn.deadline) {
+  // A close that found the disk full could not write its deadline down.
+  const Time close_ends = turn.began + turn.slot_wait + close_budget() + limits::lock_handover;
+  if (now >= turn.deadline && (now >= close_ends || !ledger_.close_announced())) {
     fail(ErrorCode::busy, "Another Holdfast process holds this session past its own deadline. "
                           "The cell did not run");
     return;

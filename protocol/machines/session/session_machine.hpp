@@ -155,6 +155,7 @@ private:
   void dispose_now(std::string python, std::vector<KernelAddress> kernels);
   void after_close(const JobEnded& end);
   void finish_close(std::optional<std::string> problem);
+  [[nodiscard]] Duration close_budget() const;
   static bool cleared_away(const Outcome& outcome);
 
   Services& services_;
