@@ -1,5 +1,7 @@
 #include "faults/rigs/docker_rig.hpp"
 
+#include "faults/rigs/freezer.hpp"
+
 #include <algorithm>
 #include <csignal>
 #include <iostream>
@@ -177,12 +179,28 @@ void Container::pause(std::optional<pid_t> host) const {
 
 // An exec is starting for as long as the runtime's `exec` command runs.
 void Container::pause_when_settled() const {
-  wait_until("no exec is starting", [&] {
-    // The round trip also lets the engine get on with the requests that it already has.
-    const auto id = rig_.docker({"inspect", "--format={{.Id}}", name_});
-    return run({"pgrep", "-f", " exec .*" + id.substr(0, id.find('\n'))}).output.empty();
+  std::string id;
+  pid_t first = 0;
+  std::istringstream(rig_.docker({"inspect", "--format={{.Id}} {{.State.Pid}}", name_})) >> id >>
+      first;
+  const auto settled = [&] { return run({"pgrep", "-f", " exec .*" + id}).output.empty(); };
+  wait_until("no exec is starting", settled);
+  const Freezer freezer(first);
+  Program pausing({"docker", "pause", name_}, rig_.environment());
+  wait_until(name_ + " is paused", [&] {
+    const bool ended = !pausing.pump(std::chrono::milliseconds{50});
+    if (!freezer.frozen() || settled()) {
+      return ended;
+    }
+    // A request that the engine already had has been frozen halfway, and blocks the engine.
+    freezer.set(false);
+    wait_until("no exec is starting", settled);
+    freezer.set(true);
+    return false;
   });
-  pause();
+  if (const Finished paused = pausing.finish(); paused.code != 0) {
+    throw std::runtime_error("docker could not pause " + name_ + ": " + paused.errors);
+  }
 }
 
 // Once it has started, an exec is a sibling of the container's first process.

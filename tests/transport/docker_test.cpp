@@ -1,5 +1,7 @@
 #include "tests/transport/world_fixture.hpp"
 
+#include <list>
+
 namespace holdfast::testing {
 namespace {
 
@@ -47,6 +49,26 @@ TEST_F(Docker, EachStateOfAContainerIsToldApart) {
   expect_refusal(Outlook::machine_gone, "No such container");
   backend.context = "unix://" + (scratch.path() / "none").string();
   expect_refusal(Outlook::lasting, backend.context);
+}
+
+TEST_F(Docker, TheRigSurvivesAPauseThatMeetsAStartingExec) {
+  const rigs::Container container(*rig, {});
+  for (int round = 0; round < 8; ++round) {
+    std::list<rigs::Program> execs;
+    // Staggered, so that some reach the engine just ahead of the pause.
+    for (const char* delay : {"0", "0.02", "0.05", "0.1"}) {
+      execs.emplace_back(Argv{"sh", "-c", R"(sleep "$0"; exec docker exec "$1" /bin/sleep 0)",
+                              delay, container.name()},
+                         rig->environment());
+    }
+    container.pause_when_settled();
+    EXPECT_THAT(container.exec({"/bin/cat"}).errors, HasSubstr("is paused"));
+    container.unpause();
+    for (rigs::Program& exec : execs) {
+      exec.finish();
+    }
+    EXPECT_EQ(container.exec({"/bin/cat"}).code, 0);
+  }
 }
 
 } // namespace
