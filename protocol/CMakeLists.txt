@@ -6,11 +6,12 @@ target_include_directories(holdfast_protocol PUBLIC "$<BUILD_INTERFACE:${PROJECT
 target_compile_definitions(holdfast_protocol PUBLIC HOLDFAST_VERSION="${PROJECT_VERSION}")
 target_link_libraries(holdfast_protocol PRIVATE PkgConfig::RE2 ZLIB::ZLIB)
 
-# The far side's Python, as two string constants. The tests read the same text from the .txt files.
+# The far side's Python, as string constants. The tests read the same bytes from the .txt files.
 file(GLOB runner_modules CONFIGURE_DEPENDS runner/*.py)
 set(embed_runner "${PROJECT_SOURCE_DIR}/tools/cmake/embed_runner.py")
 add_custom_command(
   OUTPUT runner_program.cpp full_runner_program.txt small_runner_program.txt
+         compiled_runner_program.txt
   COMMAND "${HOLDFAST_PYTHON}" "${embed_runner}" "${CMAKE_CURRENT_SOURCE_DIR}/runner"
           runner_program.cpp .
   DEPENDS "${embed_runner}" ${runner_modules}

@@ -9,6 +9,7 @@
 #include "actors/real/state/file_record_store.hpp"
 #include "actors/real/state/spill.hpp"
 #include "actors/real/state/trace.hpp"
+#include "protocol/wire/runner_program.hpp"
 
 #include <array>
 #include <csignal>
@@ -44,6 +45,13 @@ ExitNotice exit_notice() {
   sigset_t blocked;
   ::pthread_sigmask(SIG_SETMASK, nullptr, &blocked);
   return ::sigismember(&blocked, SIGCHLD) == 1 ? ExitNotice::polling : ExitNotice::sigchld;
+}
+
+/// Over a network, the bytecode could take longer to send than it saves.
+std::string_view program_for(const Command& command) {
+  const bool starts_here =
+      command.target.backend.kind == BackendKind::local && command.program == full_runner_program();
+  return starts_here ? compiled_runner_program() : command.program;
 }
 
 Launch launch_of(Command command) {
@@ -156,7 +164,7 @@ std::unique_ptr<Process> RealWorld::start(Command command, ProcessListener liste
   } catch (const UsageError& error) {
     return refuse_command(loop, error.what(), std::move(listener));
   }
-  command.input.insert(0, command.program);
+  command.input.insert(0, program_for(command));
   switch (command.target.backend.kind) {
   case BackendKind::ssh:
     return parts_->ssh.start(std::move(command), std::move(listener));

@@ -1,8 +1,9 @@
-"""Imports the runner's modules from source text, out of the sight and reach of cells."""
+"""Imports the runner's modules from memory, out of the sight and reach of cells."""
 from __future__ import annotations
 
 import builtins
 import sys
+from marshal import loads
 from typing import Any
 
 # A copy, so that a cell may replace or delete any builtin.
@@ -10,6 +11,8 @@ private_builtins = globals()["__builtins__"] = dict(vars(builtins))
 
 FILE_PREFIX = "<holdfast>/"
 sources: dict[str, str] = {}
+# Empty unless the host had bytecode for this version of Python.
+bytecode: dict[str, bytes] = {}
 modules: dict[str, Any] = {}
 # The search path as the interpreter set it up, and the one that the runner imports from.
 cell_path: list[str] = []
@@ -23,7 +26,8 @@ def load(name: str) -> Any:
     if module is None:
         module = Module("holdfast." + name)
         vars(module)["__builtins__"] = private_builtins
-        exec(compile(sources[name], FILE_PREFIX + name, "exec", dont_inherit=True), vars(module))
+        exec(loads(bytecode[name]) if bytecode else compile(
+            sources[name], FILE_PREFIX + name, "exec", dont_inherit=True), vars(module))
         # Of two threads that load a module at once, both get the first one's.
         module = modules.setdefault(name, module)
     return module
@@ -43,10 +47,12 @@ def import_module(name: str, scope: Any = None, local: Any = None, names: Any = 
 private_builtins["__import__"] = import_module
 
 
-def start(itself: Any, texts: dict[str, str], path: list[str], entry: str) -> Any:
+def start(itself: Any, texts: dict[str, str], path: list[str], entry: str,
+          compiled: Any = ()) -> Any:
     """Loads the module `entry`. `path` is the interpreter's own `sys.path`."""
     modules["loader"] = itself
     sources.update(texts)
+    bytecode.update(compiled)
     cell_path.extend(path)
     standard_path.extend(sys.path)
     return load(entry)

@@ -8,7 +8,11 @@ namespace holdfast {
 /// The first line of stdin, newline included, for a command that starts a kernel.
 std::string_view full_runner_program();
 
-/// The same for a command that only attaches or disposes.
+/// Stands in for the full program where input may be large and binary. It brings bytecode for the
+/// Python of the build, which then starts without compiling.
+std::string_view compiled_runner_program();
+
+/// The first line for a command that only attaches or disposes.
 std::string_view small_runner_program();
 
 } // namespace holdfast

@@ -1,6 +1,8 @@
 """Frames, links, the fence, and the files of the `files` wire."""
+import ast
 import json
 import os
+import re
 import resource
 import stat
 
@@ -26,6 +28,19 @@ class Stream(RunnerTest):
         self.assertEqual([hello[key] for key in ("fence", "started", "token", "remaining")],
                          [0, 0, "", None])
         self.assertEqual(self.value("import os; os.getpid()"), str(hello["pid"]))
+
+    def test_bytecode_is_used_only_by_the_python_that_it_was_made_for(self):
+        before = ("import sys;sys.compiled=[];"
+                  "sys.addaudithook(lambda e,a:e=='compile' and sys.compiled.append(a[1]));")
+        compiled_worker = "import sys; '<holdfast>/worker' in sys.compiled"
+        line, newline, rest = program("compiled").partition(b"\n")
+        ours = ast.literal_eval(re.search(rb"MAGIC_NUMBER==(.*) else {}", line)[1].decode())
+        kernel = self.spawn(before=before, starter=program("compiled"))
+        theirs = ast.literal_eval(self.value("import importlib.util as u; u.MAGIC_NUMBER", kernel))
+        self.assertEqual(self.value(compiled_worker, kernel), str(ours != theirs))
+        foreign = line.replace(repr(ours).encode(), b"b'else'") + newline + rest
+        self.assertEqual(self.value(compiled_worker, self.spawn(before=before, starter=foreign)),
+                         "True")
 
     def test_state_lasts_across_cells_and_links(self):
         self.value("x = 41")

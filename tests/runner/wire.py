@@ -85,13 +85,15 @@ def is_running(pid):
 class Command:
     """One command on the far machine."""
 
-    def __init__(self, request, frames=b"", before="", **options):
-        size = "full" if request["mode"] in ("spawn", "once") else "small"
+    def __init__(self, request, frames=b"", before="", starter=None, **options):
+        # Either program can start a kernel on either wire. This way the suites try both.
+        starter = starter or program("full" if request["wire"] == "files" else "compiled")
+        starts = request["mode"] in ("spawn", "once")
         self.process = subprocess.Popen([PYTHON, "-c", before + BOOT], bufsize=0, **options,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.buffer = b""
         self.printed = 0
-        self.send(program(size) + document("open", request) + frames)
+        self.send((starter if starts else program("small")) + document("open", request) + frames)
         if request["wire"] == "files":
             self.process.stdin.close()
 

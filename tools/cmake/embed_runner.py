@@ -2,7 +2,7 @@
 
 Usage: embed_runner.py RUNNER_DIRECTORY OUTPUT.cpp [PROGRAM_DIRECTORY]
 
-PROGRAM_DIRECTORY gets the same two programs as plain files, for the runner's tests.
+PROGRAM_DIRECTORY gets the same programs as plain files, for the runner's tests.
 """
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ import builtins
 import itertools
 import json
 import keyword
+import marshal
 import re
 import string
 import sys
 import zlib
 from collections import Counter
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 # A `client` command carries 46 KiB of stdin, and frames need their share.
@@ -34,13 +36,23 @@ BOOTSTRAP = (
     "p=sys.path[:];"
     "sys.path[:]=sorted(filter(None,p),key=lambda e:not e.startswith("
     "(sys.base_prefix.rstrip('/')+'/lib',sys.base_exec_prefix.rstrip('/')+'/lib')));"
+    "{unpack};"
+    "m=type(sys)('holdfast.loader');"
+    "exec({loader},vars(m));"
+    "m.start(m,s,p,'command'{compiled}).main()\n"
+)
+FROM_THE_LINE = (
     "import zlib,binascii;"
     "s=zlib.decompress(binascii.a2b_base64({packed!r})).decode().split('\\0');"
-    "s=dict(zip(s[::2],s[1::2]));"
-    "m=type(sys)('holdfast.loader');"
-    "exec(compile(s['loader'],'<holdfast>/loader','exec'),vars(m));"
-    "m.start(m,s,p,'command').main()\n"
+    "s=dict(zip(s[::2],s[1::2]))"
 )
+# Bytecode is used on the same terms as a .pyc file: by the Python whose magic number it bears.
+FROM_STDIN = (
+    "import marshal,_frozen_importlib_external as e;"
+    "s,c=marshal.loads(sys.stdin.buffer.read({size}));"
+    "c=c if e.MAGIC_NUMBER=={magic!r} else {{}}"
+)
+COMPILE_LOADER = "compile(s['loader'],'<holdfast>/loader','exec')"
 
 
 class Stripper(ast.NodeTransformer):
@@ -118,6 +130,14 @@ def shorten_names(trees: list[ast.Module]) -> None:
             node.names = [short.get(name, name) for name in node.names]
 
 
+def join_lines(text: str) -> str:
+    """Puts each run of simple statements on one line: its header's, if it is the whole block."""
+    simple = r"[^\t@\n](?:.*[^:\n])?"
+    text = re.sub(rf"(?m)^(\t*){simple}$(?:\n\1{simple}$)+",
+                  lambda run: run[0].replace("\n" + run[1], ";"), text)
+    return re.sub(rf"(?m)^(\t*)(\w.*:)\n\1\t({simple})$(?!\n\1\t)", r"\1\2\3", text)
+
+
 def compact(tree: ast.Module) -> str:
     """The source without the spaces and line breaks that Python can do without."""
     text = ast.unparse(tree)
@@ -125,7 +145,7 @@ def compact(tree: ast.Module) -> str:
     text = re.sub(r"(?m)^(?:    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
     text = re.sub(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")| (?=[^\w.])|(?<=[^\w]) """,
                   lambda match: match[1] or "", text)
-    text = re.sub(r"\n+", "\n", text)
+    text = join_lines(re.sub(r"\n+", "\n", text))
     if ast.dump(ast.parse(text, feature_version=(3, 8))) != ast.dump(ast.parse(ast.unparse(tree))):
         sys.exit("removing spaces changed the meaning of:\n" + text)
     return text
@@ -144,33 +164,52 @@ def too_old_frame() -> bytes:
     return b"~hf1 %08x %b\n" % (zlib.crc32(body), body)
 
 
-def program(modules: dict[str, str]) -> str:
+def portable_program(modules: dict[str, str]) -> bytes:
+    """One short line of ASCII, which any transport can carry."""
     joined = "\0".join(f"{name}\0{text}" for name, text in modules.items())
-    packed = base64.b64encode(zlib.compress(joined.encode(), 9))
-    line = BOOTSTRAP.format(too_old=too_old_frame(), packed=packed)
+    unpack = FROM_THE_LINE.format(packed=base64.b64encode(zlib.compress(joined.encode(), 9)))
+    line = BOOTSTRAP.format(too_old=too_old_frame(), unpack=unpack, loader=COMPILE_LOADER,
+                            compiled="")
     if len(line) >= PROGRAM_LIMIT:
         sys.exit(f"the runner program takes {len(line)} bytes; the limit is {PROGRAM_LIMIT}")
-    return line
+    return line.encode("ascii")
 
 
-def definition(name: str, line: str) -> str:
-    literals = "\n".join("    " + json.dumps(line[at:at + 96]) for at in range(0, len(line), 96))
+def compiled_program(modules: dict[str, str]) -> bytes:
+    """A line, then the sources and this Python's bytecode for them."""
+    compiled = {name: marshal.dumps(compile(text, "<holdfast>/" + name, "exec", dont_inherit=True))
+                for name, text in modules.items()}
+    # Every Python 3 reads format 2, and its bytes are the same in every build.
+    data = marshal.dumps((modules, compiled), 2)
+    line = BOOTSTRAP.format(
+        too_old=too_old_frame(), unpack=FROM_STDIN.format(size=len(data), magic=MAGIC_NUMBER),
+        loader="marshal.loads(c['loader']) if c else " + COMPILE_LOADER, compiled=",c")
+    return line.encode("ascii") + data
+
+
+def definition(name: str, program: bytes) -> str:
+    escaped = [chr(byte) if 32 <= byte < 127 and byte not in b'"?\\' else f"\\{byte:03o}"
+               for byte in program]
+    literals = "\n".join(f'    "{"".join(escaped[at:at + 96])}"'
+                         for at in range(0, len(program), 96))
     return (f"std::string_view {name}_runner_program() {{\n"
-            f"  return {{\n{literals},\n    {len(line)}}};\n}}\n")
+            f"  return {{\n{literals},\n    {len(program)}}};\n}}\n")
 
 
 def main(runner: str, output: str, program_directory: str | None = None) -> None:
     modules = read_modules(Path(runner))
-    programs = {"full": program(modules),
-                "small": program({name: modules[name] for name in SMALL_MODULES})}
+    programs = {"full": portable_program(modules),
+                "small": portable_program({name: modules[name] for name in SMALL_MODULES}),
+                "compiled": compiled_program(modules)}
     Path(output).write_text(
         "// Generated by tools/cmake/embed_runner.py from protocol/runner/.\n"
-        '#include "protocol/wire/runner_program.hpp"\n\nnamespace holdfast {\n\n'
-        + "\n".join(definition(name, line) for name, line in programs.items())
+        '#include "protocol/wire/runner_program.hpp"\n\n'
+        '#pragma GCC diagnostic ignored "-Woverlength-strings"\n\nnamespace holdfast {\n\n'
+        + "\n".join(definition(name, program) for name, program in programs.items())
         + "\n} // namespace holdfast\n")
     if program_directory:
-        for name, line in programs.items():
-            Path(program_directory, f"{name}_runner_program.txt").write_text(line)
+        for name, program in programs.items():
+            Path(program_directory, f"{name}_runner_program.txt").write_bytes(program)
 
 
 if __name__ == "__main__":
