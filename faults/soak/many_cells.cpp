@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t samples = 10;
 /// Keeps the kernel busy while its caller reads.
 constexpr std::size_t cells_ahead = 50;
+/// Of these, one defines a function, one calls a tool and one raises.
+constexpr std::size_t cells_in_a_mix = 100;
 /// A leak of two bytes a cell is more, and the allocators' own swings are less.
 constexpr double allowed_megabytes = 1;
 /// Numbers in the records grow by a digit or two.
@@ -34,7 +36,7 @@ Cell cell_number(std::size_t number) {
   if (number == 1) {
     return {"one", "n = 1; n"};
   }
-  switch (number % 20) {
+  switch (number % cells_in_a_mix) {
   case 5:
     return {"one", "def f(): return " + text + "\nn += 1; f()"};
   case 10:
@@ -51,7 +53,8 @@ Cell cell_number(std::size_t number) {
 bool is_right(const Result& result, std::size_t number) {
   const std::string text = std::to_string(number);
   return result.kernel.execution_count == number &&
-         (number % 20 == 15 ? result.error == "ValueError: " + text : gives(result, text));
+         (number % cells_in_a_mix == 15 ? result.error == "ValueError: " + text
+                                        : gives(result, text));
 }
 
 void run_cells(Testbed& testbed, std::size_t first, std::size_t last, Answers& answers) {
@@ -109,7 +112,7 @@ void check_flat(const std::string& name, const std::vector<Sample>& taken, Side 
 } // namespace
 
 void many_cells(const Plan& plan, Findings& findings) {
-  const std::size_t between_samples = plan.brief ? 100 : 100'020;
+  const std::size_t between_samples = plan.brief ? 100 : 100'100;
   Testbed testbed(BackendKind::local);
   Answers answers;
   std::vector<Sample> taken;

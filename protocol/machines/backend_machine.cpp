@@ -62,6 +62,16 @@ void BackendMachine::start_queued() {
   }
 }
 
+void BackendMachine::reassure_queued() {
+  const Time now = services_.now();
+  for (Launch& launch : queue_) {
+    if (now >= launch.reassured_until) {
+      launch.reassured_until = now + launch.patience.brief / 2;
+      launch.tell_kernel(QueueMoved{launch.command});
+    }
+  }
+}
+
 void BackendMachine::on(Tick /*tick*/) {
   const Time now = services_.now();
   for (auto next = attempts_.begin(); next != attempts_.end();) {
@@ -138,6 +148,7 @@ void BackendMachine::pass_on(CommandId command, std::vector<Frame> frames) {
     answering_ = true;
     if (const auto attempt = attempts_.extract(command)) {
       last_answer_took_ = services_.now() - attempt.mapped().started;
+      reassure_queued();
     }
     running_.at(command).tell_kernel(FramesArrived{command, std::move(frames)});
   }

@@ -19,6 +19,8 @@ struct Launch {
   Patience patience;
   /// Sends to the kernel whose command it is.
   std::function<void(ToKernel)> tell_kernel;
+  /// Set by the backend: until then, the kernel need not hear again that the queue moves.
+  Time reassured_until;
 };
 
 struct WriteBytes {
@@ -95,6 +97,7 @@ private:
   void forget(CommandId command, bool distrust);
   void hurry_attempts_on_that_connection();
   void start_queued();
+  void reassure_queued();
   [[nodiscard]] std::size_t connecting() const;
   [[nodiscard]] Duration patience_for(Patience asked) const;
 

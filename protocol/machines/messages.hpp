@@ -239,6 +239,11 @@ struct FramesArrived {
   std::vector<Frame> frames;
 };
 
+/// The command still waits for its turn to start, and those ahead of it are being answered.
+struct QueueMoved {
+  CommandId command;
+};
+
 /// `failure` is how to read the end if the command had not done its work.
 struct CommandEnded {
   CommandId command;
@@ -263,7 +268,7 @@ struct PollerEnded {};
 
 using ToKernel = std::variant<FramesArrived, Tick, RunCell, CommandEnded, ToolDispatched,
                               ToolAnswered, Leave, PollerEnded, StartKernel, DisposeKernels,
-                              RunThrowaway, WatchCell, InterruptCell, AbortJob>;
+                              RunThrowaway, WatchCell, InterruptCell, AbortJob, QueueMoved>;
 
 // To a poller: from its kernel, and `ToolAnswered` from the caller.
 

@@ -77,6 +77,12 @@ void KernelMachine::pursue(Job& job, Time now) {
   }
 }
 
+void KernelMachine::on(QueueMoved news) {
+  if (job_ && link_.carries(news.command)) {
+    job_->outage.wait_in_line(services_.now() + plan_.connect_timeout);
+  }
+}
+
 void KernelMachine::link_failed(TransportFailure failure) {
   const std::string code(name_of(failure.code));
   const bool refused = failure.never_connected;

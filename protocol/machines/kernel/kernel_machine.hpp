@@ -59,6 +59,7 @@ private:
 
   // kernel_frames.cpp: what the far side says.
   void on(FramesArrived arrival);
+  void on(QueueMoved news);
   void on(const CommandEnded& end);
   /// These return false for a frame that makes no sense.
   bool read(Frame frame);

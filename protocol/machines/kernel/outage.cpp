@@ -17,6 +17,7 @@ bool Outage::fail(TransportFailure failure, Time now) {
     last_attempt_ = LastAttempt::failed;
   }
   failure_ = std::move(failure);
+  in_line_until_ = {};
   return first;
 }
 
@@ -34,7 +35,13 @@ void Outage::allow_fresh_attempt(Time now) {
   terms_.deadline = std::max(terms_.deadline, until);
 }
 
+void Outage::wait_in_line(Time time) {
+  // A cell that left at the last moment could only end as an orphan.
+  in_line_until_ = std::min(time, terms_.limit - limits::deadline_slack);
+}
+
 void Outage::hurry(Time time) {
+  in_line_until_ = std::min(in_line_until_, time);
   terms_.limit = std::min(terms_.limit, time);
   terms_.connect_by = std::min(terms_.connect_by, time);
   terms_.deadline = std::min(terms_.deadline, time);
@@ -62,6 +69,10 @@ Time Outage::last_attempt_time() const {
 }
 
 Time Outage::give_up_time(bool engaged) const {
+  return std::max(end_of_patience(engaged), in_line_until_);
+}
+
+Time Outage::end_of_patience(bool engaged) const {
   if (!failure_) {
     return engaged ? terms_.deadline : terms_.connect_by;
   }

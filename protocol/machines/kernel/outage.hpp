@@ -31,6 +31,9 @@ public:
   /// A stale connection has used up time that was meant for connecting: leaves room for a fresh
   /// one.
   void allow_fresh_attempt(Time now);
+  /// Waiting behind the host's other commands says nothing against the backend. So the attempt is
+  /// not given up before `time`, unless it fails or the call runs out of time.
+  void wait_in_line(Time time);
   /// Allows no waiting beyond `time`.
   void hurry(Time time);
 
@@ -46,11 +49,13 @@ private:
   enum class LastAttempt { unused, under_way, failed };
 
   [[nodiscard]] Time give_up_time(bool engaged) const;
+  [[nodiscard]] Time end_of_patience(bool engaged) const;
   [[nodiscard]] Time last_attempt_time() const;
 
   Terms terms_;
   std::optional<TransportFailure> failure_;
   Time since_;
+  Time in_line_until_;
   LastAttempt last_attempt_ = LastAttempt::unused;
 };
 

@@ -23,6 +23,7 @@ private:
   void on(const RunCell& /*unused*/) {}
   void on(const WatchCell& /*unused*/) {}
   void on(const DisposeKernels& /*unused*/) {}
+  void on(QueueMoved /*unused*/) {}
   void on(RunThrowaway order);
   void on(InterruptCell order);
   void on(AbortJob order);
