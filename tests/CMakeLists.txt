@@ -59,3 +59,4 @@ add_subdirectory(stories)
 
 holdfast_test_program(library holdfast::holdfast)
 add_subdirectory(packages)
+add_subdirectory(fuzz)

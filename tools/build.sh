@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/run, tools/test and tools/lint share. They set `root` and source this file.
+# What the scripts in this folder share. They set `root` and source this file.
 
 build=${root:?}/build
 
