@@ -61,7 +61,7 @@ void PollerMachine::on(ToolAnswered answer) {
     return;
   }
   call->second = CallState::answered;
-  if (answer.reply.text.size() >= limits::document_bytes) {
+  if (answer.reply.text.size() > limits::document_bytes) {
     answer.reply = {false, "the tool ran, but its reply is over the limit of " +
                                std::to_string(limits::document_bytes / limits::mib) + " MiB"};
   }

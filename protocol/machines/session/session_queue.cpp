@@ -2,11 +2,24 @@
 #include "protocol/model/limits.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace holdfast {
 namespace {
 
 constexpr std::string_view not_started = " before it started; it did not run";
+/// A full queue of cells that each bring a hundred kilobytes of code and tool schemas fits.
+constexpr std::size_t queued_bytes = 128 * limits::mib;
+
+std::size_t add_size(std::size_t bytes, const Errand& errand) {
+  if (errand.kind != Errand::Kind::cell) {
+    return bytes;
+  }
+  for (const Tool& tool : errand.order.request->tools) {
+    bytes += tool.name.size() + tool.description.size() + tool.parameters.size();
+  }
+  return bytes + errand.order.request->code.size();
+}
 
 std::optional<Time> after(Time now, std::optional<Duration> patience) {
   return patience ? std::optional(now + *patience) : std::nullopt;
@@ -27,6 +40,13 @@ void SessionMachine::on(Execute order) {
     turn_away(errand, ErrorCode::busy,
               std::to_string(limits::queued_cells) +
                   " cells already wait for this kernel, which is the limit. This one did not run");
+    return;
+  }
+  if (std::accumulate(queue_.begin(), queue_.end(), add_size(0, errand), add_size) > queued_bytes) {
+    turn_away(errand, ErrorCode::busy,
+              "The cells that wait for this kernel would pass the limit of " +
+                  std::to_string(queued_bytes / limits::mib) +
+                  " MiB of code and tools. This one did not run");
     return;
   }
   queue_.push_back(std::move(errand));

@@ -37,11 +37,10 @@ void LineChannel::receive(std::string_view bytes) {
 
 void LineChannel::take_piece(std::string_view piece, bool ends_line) {
   if (skipping_) {
-    skipping_ = !ends_line;
+    skip_piece(piece, ends_line);
   } else if (partial_line_.size() + piece.size() > limits::request_bytes) {
-    skipping_ = !ends_line;
-    const std::string start = std::exchange(partial_line_, {});
-    listener_.on_long_line(std::string_view(start).substr(0, limits::salvaged_bytes));
+    listener_.on_long_line(std::string_view(partial_line_).substr(0, limits::salvaged_bytes));
+    skip_piece(piece, ends_line);
   } else if (!ends_line) {
     partial_line_ += piece;
   } else if (partial_line_.empty()) {
@@ -49,6 +48,17 @@ void LineChannel::take_piece(std::string_view piece, bool ends_line) {
   } else {
     partial_line_ += piece;
     listener_.on_line(std::exchange(partial_line_, {}));
+  }
+}
+
+void LineChannel::skip_piece(std::string_view piece, bool ends_line) {
+  const std::size_t kept = std::min(partial_line_.size(), limits::salvaged_bytes);
+  std::string end = partial_line_.substr(partial_line_.size() - kept).append(piece);
+  // Unlike assigning, this gives the long line's memory back.
+  partial_line_.swap(end);
+  skipping_ = !ends_line;
+  if (ends_line) {
+    listener_.on_long_line_end(std::exchange(partial_line_, {}));
   }
 }
 

@@ -12,6 +12,8 @@ public:
     std::function<void(std::string_view)> on_line;
     /// The start of a line that has passed `limits::request_bytes`. The rest of it is skipped.
     std::function<void(std::string_view)> on_long_line;
+    /// The last bytes of that line, once they have come.
+    std::function<void(std::string_view)> on_long_line_end;
     /// Stdin has ended, or stdout can't be written. May come twice.
     std::function<void()> on_end;
   };
@@ -31,6 +33,7 @@ public:
 private:
   void receive(std::string_view bytes);
   void take_piece(std::string_view piece, bool ends_line);
+  void skip_piece(std::string_view piece, bool ends_line);
   void on_drained();
   void watch_flush();
 
@@ -38,6 +41,7 @@ private:
   Listener listener_;
   std::unique_ptr<Output> output_;
   std::unique_ptr<Input> input_;
+  /// While skipping, only its last bytes.
   std::string partial_line_;
   bool skipping_ = false;
   bool paused_ = false;

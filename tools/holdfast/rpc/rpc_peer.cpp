@@ -5,6 +5,8 @@
 #include "protocol/model/owner.hpp"
 #include "protocol/settings/wording.hpp"
 
+#include <utility>
+
 namespace holdfast::cli {
 namespace {
 
@@ -12,6 +14,8 @@ using Kind = JsonView::Kind;
 
 /// No open request has this serial.
 constexpr std::uint64_t notification_serial = 0;
+/// The text of all unanswered requests: a megabyte for each of 500 kernels.
+constexpr std::size_t open_request_bytes = 512 * limits::mib;
 
 JsonObject envelope() {
   JsonObject message;
@@ -44,6 +48,29 @@ bool is_legal_id(const std::optional<JsonView>& id) {
 
 bool is_answer(const Params& message) {
   return !message.find("method") && (message.find("result") || message.find("error"));
+}
+
+/// A caller that has reached the limits needs these to get back under them.
+bool ends_other_requests(const Params& message) {
+  const std::string method = message.find("method").value().string();
+  return method == "cancel" || method == "interrupt" || method == "close" ||
+         method == "notifications/cancelled";
+}
+
+/// The members that close an object's text, from its `id` on. MCP's clients write that last.
+std::string members_from_id(std::string_view end) {
+  end.remove_prefix(end.size() - std::min(end.size(), limits::salvaged_bytes));
+  const std::string object =
+      "{" + std::string(end.substr(std::min(end.size(), end.rfind("\"id\""))));
+  try {
+    return std::string(JsonView::parse(object).raw());
+  } catch (const JsonError&) {
+    return {};
+  }
+}
+
+std::string too_long() {
+  return "the line is longer than the limit of " + std::to_string(limits::request_bytes) + " bytes";
 }
 
 /// Empty for a well-formed request.
@@ -95,8 +122,8 @@ void RpcReply::error(RpcCode code, std::string_view message, std::string_view da
 }
 
 void RpcReply::drop() const {
-  if (const auto entry = peer_->open_.extract(serial_); entry && entry.mapped().batch) {
-    peer_->settle_part(*entry.mapped().batch);
+  if (const auto entry = peer_->take_open(serial_); entry && entry->batch) {
+    peer_->settle_part(*entry->batch);
   }
 }
 
@@ -115,7 +142,7 @@ void RpcPeer::receive(std::string_view line) {
     message = JsonView::parse(line);
   } catch (const JsonError& error) {
     const bool too_deep = nests_deeper_than(line, limits::json_depth);
-    refuse_line(line.substr(0, limits::salvaged_bytes),
+    refuse_line(line.substr(0, limits::salvaged_bytes), line,
                 too_deep ? RpcCode::invalid_request : RpcCode::parse_error,
                 std::string(too_deep ? "" : "not valid JSON: ") + error.what());
     return;
@@ -128,14 +155,27 @@ void RpcPeer::receive(std::string_view line) {
 }
 
 void RpcPeer::receive_too_long(std::string_view start) {
-  refuse_line(start, RpcCode::invalid_request,
-              "the line is longer than the limit of " + std::to_string(limits::request_bytes) +
-                  " bytes");
+  const auto members = JsonView::salvage(start);
+  if (members.empty() || Params(members).find("id")) {
+    refuse_line(start, {}, RpcCode::invalid_request, too_long());
+  } else {
+    nameless_start_ = start;
+  }
+}
+
+void RpcPeer::receive_end_of_too_long(std::string_view end) {
+  if (!nameless_start_.empty()) {
+    refuse_line(std::exchange(nameless_start_, {}), end, RpcCode::invalid_request, too_long());
+  }
 }
 
 /// Whoever waits for this line, a cell or the caller, should hear now that it was refused.
-void RpcPeer::refuse_line(std::string_view start, RpcCode code, const std::string& problem) {
-  const Params message(JsonView::salvage(start));
+void RpcPeer::refuse_line(std::string_view start, std::string_view end, RpcCode code,
+                          const std::string& problem) {
+  const std::string last = members_from_id(end);
+  auto members = JsonView::salvage(start);
+  std::ranges::move(JsonView::salvage(last), std::back_inserter(members));
+  const Params message(std::move(members));
   const auto id = message.find("id");
   if (is_answer(message)) {
     receive_answer(message, {.error = "the caller's answer was refused: " + problem});
@@ -172,20 +212,22 @@ void RpcPeer::receive_message(JsonView message, const std::shared_ptr<Batch>& ba
   if (is_answer(members)) {
     receive_answer(members, answer_in(members));
   } else {
-    receive_request(members, batch);
+    receive_request(members, message.raw().size(), batch);
   }
 }
 
-void RpcPeer::receive_request(const Params& message, const std::shared_ptr<Batch>& batch) {
+void RpcPeer::receive_request(const Params& message, std::size_t bytes,
+                              const std::shared_ptr<Batch>& batch) {
   const auto id = message.find("id");
   if (const std::string_view flaw = flaw_in(message); !flaw.empty()) {
     open(id && is_legal_id(id) ? id->raw() : "null", batch).error(RpcCode::invalid_request, flaw);
     return;
   }
-  const RpcReply reply = id ? open(id->raw(), batch) : RpcReply(*this, notification_serial, "null");
-  if (open_.size() > limits::open_requests) {
-    reply.error(RpcCode::overloaded, "the limit of " + std::to_string(limits::open_requests) +
-                                         " unanswered requests is reached; this one did not run");
+  const RpcReply reply =
+      id ? open(id->raw(), batch, bytes) : RpcReply(*this, notification_serial, "null");
+  if (const std::string limit = passed_limit(message); !limit.empty()) {
+    reply.error(RpcCode::overloaded,
+                "the limit of " + limit + " unanswered requests is reached; this one did not run");
     return;
   }
   try {
@@ -195,6 +237,18 @@ void RpcPeer::receive_request(const Params& message, const std::shared_ptr<Batch
   } catch (const std::runtime_error& error) {
     reply.error(RpcCode::internal_error, error.what());
   }
+}
+
+std::string RpcPeer::passed_limit(const Params& message) const {
+  const auto passes = [&](std::size_t used, std::size_t limit) {
+    return used > limit && (used > 2 * limit || !ends_other_requests(message));
+  };
+  if (passes(open_.size(), limits::open_requests)) {
+    return std::to_string(limits::open_requests);
+  }
+  return passes(open_bytes_, open_request_bytes)
+             ? std::to_string(open_request_bytes / limits::mib) + " MiB of"
+             : "";
 }
 
 void RpcPeer::call(const Params& message, const RpcReply& reply) {
@@ -221,20 +275,31 @@ void RpcPeer::receive_answer(const Params& message, const RpcAnswer& answer) {
   }
 }
 
-RpcReply RpcPeer::open(std::string_view id, const std::shared_ptr<Batch>& batch) {
+RpcReply RpcPeer::open(std::string_view id, const std::shared_ptr<Batch>& batch,
+                       std::size_t bytes) {
   if (batch) {
     ++batch->unsettled;
   }
-  open_.emplace_hint(open_.end(), ++last_serial_, OpenRequest{std::string(id), batch});
+  open_.emplace_hint(open_.end(), ++last_serial_, OpenRequest{std::string(id), batch, bytes});
+  open_bytes_ += bytes;
   return {*this, last_serial_, id};
 }
 
+std::optional<RpcPeer::OpenRequest> RpcPeer::take_open(std::uint64_t serial) {
+  auto entry = open_.extract(serial);
+  if (!entry) {
+    return std::nullopt;
+  }
+  open_bytes_ -= entry.mapped().bytes;
+  return std::move(entry.mapped());
+}
+
 void RpcPeer::settle(std::uint64_t serial, std::string_view key, std::string_view json) {
-  const auto entry = open_.extract(serial);
+  const auto entry = take_open(serial);
   if (!entry) {
     return;
   }
-  const auto& [id, batch] = entry.mapped();
+  const auto& [id, batch, bytes] = *entry;
   std::string answer = envelope().raw("id", id).raw(key, json).finish();
   if (!batch) {
     send_(std::move(answer));

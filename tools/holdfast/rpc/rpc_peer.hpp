@@ -67,6 +67,8 @@ public:
   void receive(std::string_view line);
   /// Refuses a line that was too long, of which this is the start.
   void receive_too_long(std::string_view start);
+  /// The refusal has waited for this if the start held no id.
+  void receive_end_of_too_long(std::string_view end);
 
   void notify(std::string_view method, std::string_view params);
   RequestId request(std::string_view method, std::string_view params,
@@ -90,16 +92,23 @@ private:
     std::string id;
     /// Null unless it came in one.
     std::shared_ptr<Batch> batch;
+    std::size_t bytes = 0;
   };
 
   void receive_batch(JsonView array);
   void receive_message(JsonView message, const std::shared_ptr<Batch>& batch);
-  void receive_request(const Params& message, const std::shared_ptr<Batch>& batch);
+  void receive_request(const Params& message, std::size_t bytes,
+                       const std::shared_ptr<Batch>& batch);
   void receive_answer(const Params& message, const RpcAnswer& answer);
-  void refuse_line(std::string_view start, RpcCode code, const std::string& problem);
+  void refuse_line(std::string_view start, std::string_view end, RpcCode code,
+                   const std::string& problem);
   void call(const Params& message, const RpcReply& reply);
 
-  RpcReply open(std::string_view id, const std::shared_ptr<Batch>& batch);
+  /// The limit that the open requests are past, or nothing.
+  [[nodiscard]] std::string passed_limit(const Params& message) const;
+
+  RpcReply open(std::string_view id, const std::shared_ptr<Batch>& batch, std::size_t bytes = 0);
+  std::optional<OpenRequest> take_open(std::uint64_t serial);
   void settle(std::uint64_t serial, std::string_view key, std::string_view json);
   void settle_part(Batch& batch);
 
@@ -107,6 +116,9 @@ private:
   std::function<void(std::string)> send_;
   std::uint64_t last_serial_ = 0;
   std::map<std::uint64_t, OpenRequest> open_;
+  std::size_t open_bytes_ = 0;
+  /// The start of a line that is too long, while its id may still come.
+  std::string nameless_start_;
   /// Our own requests, by their id on the wire.
   std::map<std::string, std::function<void(const RpcAnswer&)>> asked_;
 };

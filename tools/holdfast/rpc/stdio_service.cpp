@@ -12,6 +12,7 @@ StdioService::StdioService(Runtime& runtime, RpcPeer::Methods methods)
           runtime.world(),
           {.on_line = [this](std::string_view line) { peer_.receive(line); },
            .on_long_line = [this](std::string_view start) { peer_.receive_too_long(start); },
+           .on_long_line_end = [this](std::string_view end) { peer_.receive_end_of_too_long(end); },
            .on_end =
                [this] {
                  leave("its stdin or stdout was closed; keep stdin open until the answer has come");
