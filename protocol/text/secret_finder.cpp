@@ -14,7 +14,7 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::size_t look_behind = 64;
 /// Shorter lines of a value, such as a closing brace, say nothing about it.
 constexpr std::size_t shortest_line = 8;
-/// After a check turns down a long match, only this much of its end is searched again.
+/// Only this much of the end of a long match is searched again.
 constexpr std::size_t retried_bytes = 64;
 
 std::string_view trimmed(std::string_view text) {
@@ -209,6 +209,9 @@ void SecretFinder::try_trigger(Pass& pass, const Trigger& trigger, std::size_t a
   if (end + (is_block ? 2 * look_behind : 0) >= limits::held_back_bytes) {
     long_secrets_.push_back({trigger.rule_index, is_block});
     follow_long_secrets(pass);
+  } else if (rule.shape == token) {
+    // With nothing between two keys, the first one's match takes the prefix of the second.
+    judged -= std::min(end - 1, retried_bytes);
   }
 }
 

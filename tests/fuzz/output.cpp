@@ -106,6 +106,7 @@ std::vector<std::string> seeds() {
                 "\033]a" + repetition(1, 65) + "\033[1" + repetition(1, 12),
                 "token=a1B2" + repetition(4, 65) + " after", samples::private_key("\n> log: ", 2),
                 samples::private_key("\n", 1).substr(0, 97) + repetition(65, 16) + "-----END",
+                std::string(2, token_mark),
                 std::string("see ") + token_mark + " and open se" + gap_mark + "same\nthe tail"});
   for (std::string& text : texts)
     text.insert(0, "\x02\x28");

@@ -35,6 +35,12 @@ TEST(TextMasking, ATokenInsideAWordShowsOnlyTwoLettersOfItsPrefix) {
   EXPECT_EQ(clean("aaaa" + github_token()), "aaaagh[REDACTED]");
 }
 
+TEST(TextMasking, KeysWithNothingBetweenThemAreAllMasked) {
+  for (const std::string& token : {github_token(), "glpat-" + noise(20), "hf_" + noise(34),
+                                   "AKIA" + noise(16, capitals), "sk_live_" + noise(24)})
+    EXPECT_EQ(clean(repeated(token, 30) + " end"), "[REDACTED] end") << token;
+}
+
 TEST(TextMasking, CodeAndProseStayAsTheyAre) {
   const std::vector<std::string> texts{
       "MAX_TOKENS=100 max_tokens=128000000 total_tokens: 123456789",
