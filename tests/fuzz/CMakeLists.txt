@@ -3,8 +3,8 @@
 cmake_minimum_required(VERSION 3.25)
 
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
-set(needed model/ settings/ text/ transport/ wire/base64 wire/far_documents wire/frame
-    record/ machines/history_facts machines/session/transcript scenario/json_place
+set(needed model/ record/ settings/ text/ transport/ wire/base64 wire/far_documents wire/frame
+    machines/history_facts machines/session/transcript scenario/called_places scenario/json_place
     scenario/result_subset scenario/scenario scenario/whole_file trace/trace_file)
 list(JOIN needed "|" needed)
 # Matches those sources, and their objects.
@@ -22,7 +22,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   holdfast_sources(parsers ../../protocol ../../faults)
   list(FILTER parsers INCLUDE REGEX "${needed}")
 else()
-  # Linking no more than `needed` proves that the list is complete.
+  # Linking no more than `needed` proves that the list is complete. Extend it if a link fails.
   set(parsers "$<FILTER:$<TARGET_OBJECTS:holdfast_protocol>,INCLUDE,${needed}>"
               "$<FILTER:$<TARGET_OBJECTS:holdfast_faults>,INCLUDE,${needed}>" seeds_main.cpp)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
