@@ -44,7 +44,12 @@ Channel::Channel(ModelLink& link, Command command, ProcessListener listener, std
   up_.ended = wire_ == Wire::files;
   down_.ended = !host_listens_;
   universe_.scheduler.after(delay, [this] { pump(); });
-  is_refused();
+  engine_unheard_ = target_.backend.kind == BackendKind::docker &&
+                    link_.spells_.stalled.holds(universe_.now()) &&
+                    !link_.spells_.refusing.holds(universe_.now());
+  if (!engine_unheard_) {
+    is_refused();
+  }
 }
 
 void Channel::post(Lane& lane, std::string bytes, bool last) {
@@ -143,6 +148,10 @@ void Channel::pump() {
     lane.parcels.pop_front();
     return parcel;
   };
+  if (engine_unheard_ && !link_.spells_.stalled.holds(universe_.now())) {
+    engine_unheard_ = false;
+    is_refused();
+  }
   while (due(up_) && !link_.blocks(connection_) && !arrive_late()) {
     deliver_up(take(up_));
   }

@@ -76,6 +76,8 @@ private:
   std::string gathered_;
   bool host_listens_ = true;
   bool was_cut_ = false;
+  /// Docker's engine refuses for a container, and a stalled link holds that up too.
+  bool engine_unheard_ = false;
   bool muted_ = false;
   /// Its reply is lost, and so is its exit code.
   bool awaits_cut_ = false;
