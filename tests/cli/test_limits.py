@@ -97,13 +97,15 @@ class Tools(LimitTest):
         self.assertRegex(self.reply_with(nested(200))["error"], "ToolError.*200 levels")
 
     def test_arguments(self):
-        for largest, too_large, phrase in [(f"'a' * {16 * MIB - 200}", f"'a' * {16 * MIB}", "16 MiB"),
-                                           (nested(199), f"[eval('{nested(199)}')]", "200 deep")]:
+        for largest, too_large, phrase in [
+            (f"'a' * {16 * MIB - 200}", f"'a' * {16 * MIB}", "16 MiB"),
+            (nested(199), nested(200), "200 deep"),
+        ]:
             with self.subTest(phrase):
                 cell = self.server.start(f"{IMPORT}v = {largest}\necho(v)", tools=[ECHO])
                 self.server.answer(self.server.incoming("tool.call"), result=5)
                 self.assert_has(self.server.result(cell), value="5")
-                result = self.server.run(f"{IMPORT}echo({too_large})", tools=[ECHO])
+                result = self.server.run(f"{IMPORT}v = {too_large}\necho(v)", tools=[ECHO])
                 self.assertRegex(result["error"], f"ToolError.*{phrase}")
 
 
