@@ -7,6 +7,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <array>
+#include <climits>
 #include <cstdlib>
 
 namespace holdfast {
@@ -31,7 +33,7 @@ std::optional<fs::path> home_directory(const std::string& user) {
   return entry == nullptr ? std::nullopt : std::optional<fs::path>(entry->pw_dir);
 }
 
-fs::path expand_home(const std::string& path) {
+std::string expand_home(const std::string& path) {
   if (!path.starts_with('~')) {
     return path;
   }
@@ -43,12 +45,18 @@ fs::path expand_home(const std::string& path) {
   return home->string() + path.substr(slash);
 }
 
-/// `directory` without links or dots, then `file`. Empty if the result could not be sent.
-std::optional<std::string> spelled_out(const fs::path& directory, const fs::path& file = {}) {
-  std::error_code unusable;
-  const fs::path real = fs::canonical(expand_home(directory), unusable);
-  const std::string text = file.empty() ? real : real / file;
-  return !unusable && is_utf8(text) ? std::optional(text) : std::nullopt;
+/// `directory` without links or dots, then `file`. Empty if the result could not be sent. It runs
+/// for every cell, where `fs::path` would cost more than the system calls.
+std::optional<std::string> spelled_out(const std::string& directory, std::string_view file = {}) {
+  std::array<char, PATH_MAX> real{};
+  if (::realpath(expand_home(directory).c_str(), real.data()) == nullptr) {
+    return std::nullopt;
+  }
+  std::string text = real.data();
+  if (!file.empty()) {
+    text.append(text.ends_with('/') ? "" : "/").append(file);
+  }
+  return is_utf8(text) ? std::optional(std::move(text)) : std::nullopt;
 }
 
 } // namespace
@@ -85,9 +93,10 @@ void resolve_local_paths(CellRequest& request, const Settings& settings) {
     request.cwd = spelled_out(*cwd).value_or(*cwd);
   }
   // The interpreter of a virtual environment is a link, which must not be followed.
-  const fs::path python = request.python.value_or(settings.python.value_or(""));
-  if (python.has_parent_path()) {
-    request.python = spelled_out(python.parent_path(), python.filename()).value_or(python);
+  const std::string python = request.python.value_or(settings.python.value_or(""));
+  if (const std::size_t slash = python.rfind('/'); slash != std::string::npos) {
+    request.python =
+        spelled_out(python.substr(0, slash + 1), python.substr(slash + 1)).value_or(python);
   }
 }
 

@@ -79,9 +79,10 @@ class Cell:
 
     def append(self, verb: bytes, data: bytes | bytearray, offset: int = 0, total: int = 0) -> None:
         size = FILES_PAYLOAD_BYTES if self.journal else PAYLOAD_BYTES
-        for at in range(0, len(data), size):
-            self.log.append(frame(verb, self.number, len(self.log), offset + at, total,
-                                  bytes(data[at:at + size])))
+        at = 0
+        while piece := data[at:at + size]:
+            self.log.append(frame(verb, self.number, len(self.log), offset + at, total, piece))
+            at += size
 
     def write(self, verb: bytes, data: bytes, gap: int = 0, tail: bytes = b"") -> None:
         """Adds to a text. After a whole head, `gap` bytes may be left out before a whole tail."""
@@ -128,8 +129,10 @@ class Cell:
             self.calls.refuse_all("the cell ended before the tool answered")
         self.close_texts()
         self.texts.clear()
-        data = b'{"status":"%b","error":%b,"seconds":%.6f%b}' % (
-            status.encode(), to_json(error) if error else b'""', monotonic() - self.start_time,
+        # A whole number is quicker to print.
+        microseconds = (monotonic() - self.start_time) * 1e6
+        data = b'{"status":"%b","error":%b,"seconds":%de-6%b}' % (
+            status.encode(), to_json(error) if error else b'""', microseconds,
             b',"death":' + to_json(death) if death else b"")
         self.append(b"finished", data, 0, len(data))
         if self.journal:

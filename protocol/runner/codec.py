@@ -52,7 +52,7 @@ def to_json(value: object, errors: str = "replace") -> bytes:
 
 
 def frame(verb: bytes, cell: int = 0, index: int = 0, offset: int = 0, total: int = 0,
-          payload: bytes = b"") -> bytes:
+          payload: bytes | bytearray = b"") -> bytes:
     body = b"%b %d %d %d %d %b" % (verb, cell, index, offset, total,
                                    b2a_base64(payload, newline=False))
     return b"~hf1 %08x %b\n" % (crc32(body), body)

@@ -57,7 +57,8 @@ class Link:
         """The notes, as many events as fit in a reply, and `gone` if it is time."""
         frames, self.notes = self.notes, []
         if cell := self.followed():
-            room -= sum(map(len, frames))
+            for note in frames:
+                room -= len(note)
             log = cell.log
             while self.index < len(log) and (room := room - len(log[self.index])) >= 0:
                 frames.append(log[self.index])
@@ -87,7 +88,7 @@ class StreamLink(Link):
         kernel.loop.watch(self.input, self.read)
 
     def feed(self, data: bytes) -> bool:
-        self.dropped = self.dropped or not super().feed(data)
+        self.dropped = self.dropped or not Link.feed(self, data)
         return not self.dropped
 
     def read(self) -> None:
@@ -103,11 +104,11 @@ class StreamLink(Link):
 
     def pump(self) -> None:
         outbox = self.outbox
-        while not (outbox.pending or self.ending) and (data := self.take()):
-            outbox.send(data)
-            if not self.behind():
-                self.ending = bool(self.kernel.gone)
-                break
+        more = self.notes or self.kernel.gone or self.behind()
+        while more and not (outbox.pending or self.ending):
+            outbox.send(self.take())
+            more = self.behind()
+            self.ending = not more and bool(self.kernel.gone)
         if (self.dropped or outbox.broken or self.ending and not outbox.pending
                 or self.control and self.control.closed):
             self.close()

@@ -123,9 +123,12 @@ class Supervisor:
     def step(self, longest: float = NEVER) -> None:
         now = monotonic()
         cell = self.cell
-        wake = min(self.preload_at, self.oom_watch_at, self.exit_at, self.idle_at,
-                   *[link.due for link in self.links])
-        if cell and cell.running:
+        running = cell and cell.running
+        wake = min(self.preload_at, self.oom_watch_at, self.exit_at, self.idle_at)
+        for link in self.links:
+            if link.due < wake:
+                wake = link.due
+        if cell and running:
             wake = min(wake, cell.deadline, cell.kill_at, cell.flush_at if cell.unflushed else wake)
         quiet = self.capture.quiet_until
         self.loop.wait(min(longest, (min(wake, quiet) if now < quiet else wake) - now), now < quiet)
@@ -134,6 +137,9 @@ class Supervisor:
             self.on_time(now)
         for link in self.links[:]:
             link.pump()
+        if cell and running and not cell.running:
+            # Only now, with the result on its way: the word `begun` may still be in its pipe.
+            self.begun.read()
 
     def on_time(self, now: float) -> None:
         cell = self.cell
@@ -281,11 +287,11 @@ class Supervisor:
             cell.journal.save_request(request_file)
         self.count_oom_kills(cell.start_time)
         self.capture.switch(cell)
-        for link in self.links:
-            link.cell, link.index = cell.number, 0
         terms = cell.terms
         self.orders.send(pack(cell.count, terms.pop("code"), terms.get("tools"),
                               terms.get("tools_module")))
+        for link in self.links:
+            link.cell, link.index = cell.number, 0
 
     def count_oom_kills(self, now: float) -> None:
         """The count becomes `oom_before` once the worker has shown that it was not among them."""
@@ -299,7 +305,6 @@ class Supervisor:
         cell.begun = cell.in_worker = True
         self.previous = None
         if message[0] == "done":
-            self.begun.read()
             self.count_oom_kills(monotonic())
             self.finish(cell, *message[2:])
         elif cell.stopping:

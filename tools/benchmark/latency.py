@@ -116,9 +116,13 @@ def cold_start(setting: Setting) -> list[Row]:
         sleep(SETTLE_SECONDS / 4)
         return seconds
 
-    ours, theirs = medians([lambda: first_result(lambda: Host(setting)),
-                            lambda: first_result(Execnet)], setting.count(40))
-    return [Row("Host start to first result, local", "s", ours, Target(1.25), "execnet", theirs)]
+    # Only `local` is sent bytecode, so `cmd:env` shows what compiling the runner costs.
+    ours, from_source, theirs = medians(
+        [lambda: first_result(lambda: Host(setting)),
+         lambda: first_result(lambda: Host(setting, "--backend=cmd:env")),
+         lambda: first_result(Execnet)], setting.count(40))
+    return [Row("Host start to first result, local", "s", ours, Target(1.25), "execnet", theirs),
+            Row("The same, compiling the runner", "s", from_source, None, "execnet", theirs)]
 
 
 def tool_call(setting: Setting) -> list[Row]:

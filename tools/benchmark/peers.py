@@ -1,4 +1,4 @@
-"""The programs that Holdfast is compared with, each driven the fastest ordinary way."""
+"""The programs that Holdfast is compared with."""
 from __future__ import annotations
 
 import importlib

@@ -33,10 +33,23 @@ bool is_held_by_another(const Fd& file, off_t start, off_t length) {
   return lock.l_type != F_UNLCK;
 }
 
-struct stat status_of(const Fd& file) {
-  struct stat status {};
-  checked(::fstat(file.get(), &status));
-  return status;
+struct Status {
+  bool has_name;
+  std::size_t size;
+};
+
+/// Once a file's times have been asked for, Linux journals new ones at the very next write.
+Status status_of(const Fd& file) {
+  constexpr unsigned wanted = STATX_NLINK | STATX_SIZE;
+  struct statx some {};
+  if (::statx(file.get(), "", AT_EMPTY_PATH, wanted, &some) == 0 &&
+      (some.stx_mask & wanted) == wanted) {
+    return {some.stx_nlink > 0, static_cast<std::size_t>(some.stx_size)};
+  }
+  // Old sandboxes forbid `statx`.
+  struct stat all {};
+  checked(::fstat(file.get(), &all));
+  return {all.st_nlink > 0, static_cast<std::size_t>(all.st_size)};
 }
 
 std::string read_start(const Fd& file, std::size_t size) {
@@ -87,14 +100,16 @@ bool RecordFile::try_lock(Time now) {
   while (!locked_) {
     if (!file_) {
       file_ = open_or_create(path_);
+      // Or the read for each cell would be journalled too. Only the file's owner may ask this.
+      ::fcntl(file_.get(), F_SETFL, O_NONBLOCK | O_NOATIME);
     }
     const bool won = !must_give_way(now) && set_lock(file_, range(F_WRLCK, lock_byte, 1));
     const auto status = status_of(file_);
-    if (status.st_nlink == 0) {
+    if (!status.has_name) {
       file_.reset(); // Removed or replaced since we opened it, so its locks mean nothing.
     } else if (won) {
       locked_ = true;
-      size_ = static_cast<std::size_t>(status.st_size);
+      size_ = status.size;
     } else {
       take_place(now);
       return false;
@@ -183,7 +198,7 @@ std::string RecordFile::peek(const std::filesystem::path& path) {
     }
     throw;
   }
-  const auto size = std::max(static_cast<std::size_t>(status_of(file).st_size), page_bytes);
+  const auto size = std::max(status_of(file).size, page_bytes);
   // A read can overlap the holder's write; two that agree did not.
   auto text = read_start(file, size);
   for (std::size_t reads = 1; reads < limits::record_reads; ++reads) {
