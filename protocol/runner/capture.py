@@ -1,13 +1,14 @@
 """Reads the worker's stdout and stderr, for the running cell or else as background."""
 from __future__ import annotations
 
+from fcntl import fcntl
 from os import read
 from select import POLLIN, poll
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from .cell import BACKGROUND_BYTES, Text
-from .channel import READ_BYTES
+from .channel import LINUX, READ_BYTES
 
 if TYPE_CHECKING:
     from .cell import Cell
@@ -17,6 +18,16 @@ if TYPE_CHECKING:
 GATHER_SECONDS = 0.001
 # Empties the largest pipe, yet ends although a thread keeps writing.
 DRAIN_READS = 17
+# A flood would fill an ordinary pipe while it gathers. Wide ones count against the user's quota.
+WIDE_PIPE_BYTES = 256 * 1024
+F_SETPIPE_SZ = 1031
+
+
+def resize(pipe: int, size: int) -> None:
+    try:
+        fcntl(pipe, F_SETPIPE_SZ, size)
+    except OSError:
+        pass
 
 
 class Capture:
@@ -26,6 +37,7 @@ class Capture:
         self.cell: Cell | None = None
         self.background: Text | None = None
         self.quiet_until = 0.0
+        self.widened: set[int] = set()
         self.pipes = poll()
         self.watch(stdout, b"stdout")
         self.watch(stderr, b"stderr")
@@ -39,6 +51,9 @@ class Capture:
         # Many small writes can fill a pipe's pages only by half.
         if self.read(fd) < READ_BYTES // 4:
             self.quiet_until = monotonic() + GATHER_SECONDS
+        elif LINUX and fd not in self.widened:
+            self.widened.add(fd)
+            resize(fd, WIDE_PIPE_BYTES)
 
     def read(self, fd: int) -> int:
         try:
@@ -68,6 +83,8 @@ class Capture:
     def switch(self, cell: Cell | None) -> None:
         """From here on output belongs to `cell`."""
         self.drain()
+        while self.widened:
+            resize(self.widened.pop(), READ_BYTES)
         self.cell = cell
         self.quiet_until = cell.flush_at if cell else 0.0
         if cell and self.background:

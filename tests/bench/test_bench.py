@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from importlib.util import find_spec
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parents[2] / "tools"
@@ -31,6 +32,8 @@ class Bench(unittest.TestCase):
         done = self.bench("--json")
         self.assertEqual(done.returncode, 0, done.stderr)
         rows = json.loads(done.stdout)["rows"]
+        spent = [row["ours"] > 0 for row in rows if row["name"] == "cpu" and not row["verdict"]]
+        self.assertEqual(spent, [True] * 4 if find_spec("execnet") else [])
         for name, count in ROWS_WITH_TARGETS.items():
             with self.subTest(name):
                 judged = [row for row in rows if row["name"] == name and row["verdict"]]

@@ -59,6 +59,11 @@ class Files(Stream):
 
 
 class Bounds(RunnerTest):
+    def test_a_pipe_is_widened_only_for_the_cell_that_floods_it(self):
+        size = "import fcntl; fcntl.fcntl(1, 1032)"
+        self.assertEqual(self.value("print('a' * 2_000_000); " + size), str(256 * 1024))
+        self.assertEqual(self.value(size), str(64 * 1024))
+
     def test_a_gigabyte_leaves_memory_flat_while_the_host_does_not_read(self):
         self.kernel.begin("for _ in range(125_000): print('w' * 7999)\n"
                           "print('END'); open('done', 'w')")

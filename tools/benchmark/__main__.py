@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import commands, latency, memory, report
+from . import breakdown, commands, latency, memory, report
 from .report import Row
 from .setting import Setting, Skipped, WrongAnswer
 
@@ -23,6 +23,7 @@ MEASUREMENTS: dict[str, Callable[[Setting], list[Row]]] = {
     "print": latency.printing,
     "kernel": memory.idle_kernel,
     "host": memory.idle_host,
+    "cpu": breakdown.warm_cell,
 }
 
 

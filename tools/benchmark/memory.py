@@ -36,7 +36,7 @@ def bytes_of(kind: str, pids: list[int]) -> int:
 def processor_seconds(pid: int) -> float:
     """Exact, unlike the ticks in /proc."""
     clock = ctypes.c_int()
-    expect(ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)), 0, "the host's clock")
+    expect(ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)), 0, "finding a clock")
     return time.clock_gettime(clock.value)
 
 
