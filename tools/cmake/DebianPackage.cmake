@@ -23,7 +23,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "python3 (>= 3.8), openssh-client, libcaf-dev, libre2-dev, libspdlog-dev, zlib1g-dev, pkgconf")
 # The Docker backend, the rigs of holdfast-sim, plots, and building against the library.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "docker.io, openssh-server, busybox-static, python3-matplotlib, cmake, g++")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io, openssh-server, python3-matplotlib, cmake, g++")
 
 include(CPack)
