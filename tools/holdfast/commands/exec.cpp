@@ -55,7 +55,7 @@ class SingleCell {
 public:
   SingleCell(const Config& config, bool as_json)
       : runtime_(config), as_json_(as_json),
-        printer_(runtime_, [this](const std::string& cause) { on_stdout_error(cause); }),
+        printer_(runtime_, [this](int code) { on_stdout_error(code); }),
         signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
                                                 [this](int signal) { on_signal(signal); })) {}
 
@@ -109,14 +109,8 @@ private:
     }
   }
 
-  void on_stdout_error(const std::string& cause) {
-    // A reader that has seen enough, such as `head`, is no fault to complain of.
-    if (cause.find(std::generic_category().message(EPIPE)) != std::string::npos) {
-      stdout_exit_code_ = exit_code::after_signal(SIGPIPE);
-    } else {
-      printer_.say("can't write to stdout: " + cause);
-      stdout_exit_code_ = exit_code::failure;
-    }
+  void on_stdout_error(int code) {
+    stdout_exit_code_ = code;
     if (phase_ == Phase::running) {
       interrupt();
     }

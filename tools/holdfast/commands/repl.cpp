@@ -1,8 +1,8 @@
+#include "actors/real/host_settings.hpp"
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/holdfast/commands/commands.hpp"
-#include "tools/holdfast/config/host_files.hpp"
 #include "tools/holdfast/repl/line_editor.hpp"
 #include "tools/holdfast/repl/statement.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
@@ -28,7 +28,7 @@ class Repl {
 public:
   Repl(const Config& config, Target target, bool reset)
       : runtime_(config), target_(std::move(target)), reset_(reset),
-        printer_(runtime_, [this](const std::string& cause) { on_stdout_error(cause); }),
+        printer_(runtime_, [this](int code) { on_stdout_error(code); }),
         keyboard_(runtime_.world()),
         signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
                                                 [this](int signal) { on_signal(signal); })) {
@@ -152,14 +152,9 @@ private:
     }
   }
 
-  void on_stdout_error(const std::string& cause) {
-    const bool reader_left =
-        cause.find(std::generic_category().message(EPIPE)) != std::string::npos;
-    if (!reader_left) {
-      printer_.say("can't write to stdout: " + cause);
-    }
+  void on_stdout_error(int code) {
     input_ended_ = true;
-    exit_code_ = reader_left ? exit_code::after_signal(SIGPIPE) : exit_code::failure;
+    exit_code_ = code;
     if (phase_ == Phase::reading) {
       leave_with(exit_code_);
     } else {

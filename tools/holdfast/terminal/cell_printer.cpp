@@ -2,10 +2,12 @@
 
 #include "protocol/machines/session/notes.hpp"
 #include "tools/holdfast/cli/console.hpp"
+#include "tools/holdfast/cli/subcommand.hpp"
 #include "tools/holdfast/terminal/saved_displays.hpp"
 
 #include <unistd.h>
 
+#include <csignal>
 #include <utility>
 
 namespace holdfast::cli {
@@ -28,15 +30,14 @@ std::optional<std::string> account_of_kill(const Result& result) {
 
 } // namespace
 
-CellPrinter::CellPrinter(Runtime& runtime, std::function<void(const std::string&)> on_stdout_error)
+CellPrinter::CellPrinter(Runtime& runtime, std::function<void(int)> on_stdout_error)
     : runtime_(runtime) {
   const auto check = [this] { check_flushed(); };
-  out_.output = runtime.world().write_to(
-      STDOUT_FILENO, {.on_drained = check,
-                      .on_error = [check, tell = std::move(on_stdout_error)](const auto& cause) {
-                        tell(cause);
-                        check();
-                      }});
+  const auto fail = [this, tell = std::move(on_stdout_error)](const std::string& cause) {
+    tell(explain_stdout_error(cause));
+    check_flushed();
+  };
+  out_.output = runtime.world().write_to(STDOUT_FILENO, {.on_drained = check, .on_error = fail});
   err_.output = runtime.world().write_to(
       STDERR_FILENO, {.on_drained = check, .on_error = [check](const auto&) { check(); }});
 }
@@ -51,7 +52,7 @@ void CellPrinter::write(OutputStream stream, std::string_view text) {
   }
   Stream& chosen = stream_for(stream);
   chosen.output->write(text);
-  chosen.used = true;
+  wrote_to_stderr_ |= stream == OutputStream::err;
   chosen.in_mid_line = !text.ends_with('\n');
 }
 
@@ -77,7 +78,7 @@ void CellPrinter::conclude(const Result& result) {
   for (const std::string& report : save_displays(result, state_dir / "displays")) {
     say(report);
   }
-  out_.used = err_.used = false;
+  wrote_to_stderr_ = false;
 }
 
 void CellPrinter::explain(const Result& result) {
@@ -85,12 +86,21 @@ void CellPrinter::explain(const Result& result) {
     say(*account);
     return;
   }
-  const bool traceback_says_it = result.error_code == ErrorCode::exception && err_.used;
+  const bool traceback_says_it = result.error_code == ErrorCode::exception && wrote_to_stderr_;
   const bool note_says_it = result.kernel.note.find(result.error) != std::string::npos;
   if (result.error_code && !traceback_says_it && !note_says_it) {
     say(result.error);
   }
   tell_note(result);
+}
+
+int CellPrinter::explain_stdout_error(const std::string& cause) {
+  // A reader that has seen enough, such as `head`, is no fault to complain of.
+  if (cause.find(std::generic_category().message(EPIPE)) != std::string::npos) {
+    return exit_code::after_signal(SIGPIPE);
+  }
+  say("can't write to stdout: " + cause);
+  return exit_code::failure;
 }
 
 void CellPrinter::tell_note(const Result& result) {

@@ -7,8 +7,8 @@ namespace holdfast::cli {
 /// Shows cells to a person, on stdout and stderr. A slow reader never blocks the loop.
 class CellPrinter {
 public:
-  /// `on_stdout_error` is called once if stdout stops taking text, with the cause.
-  CellPrinter(Runtime& runtime, std::function<void(const std::string&)> on_stdout_error);
+  /// `on_stdout_error` is called once if stdout stops taking text, with the exit code for that.
+  CellPrinter(Runtime& runtime, std::function<void(int)> on_stdout_error);
 
   void write(OutputStream stream, std::string_view text);
   /// A line of Holdfast's own, on stderr.
@@ -25,18 +25,21 @@ public:
 private:
   struct Stream {
     std::unique_ptr<Output> output;
-    bool used = false;
     bool in_mid_line = false;
   };
 
   Stream& stream_for(OutputStream stream);
   void write_line(OutputStream stream, std::string_view text);
   void explain(const Result& result);
+  /// Returns the exit code.
+  int explain_stdout_error(const std::string& cause);
   void check_flushed();
 
   Runtime& runtime_;
   Stream out_;
   Stream err_;
+  /// Since the previous result.
+  bool wrote_to_stderr_ = false;
   std::unique_ptr<Alarm> flush_alarm_;
   std::function<void()> on_flushed_;
 };
