@@ -3,12 +3,15 @@
 #include "faults/soak/testbed.hpp"
 #include "protocol/model/limits.hpp"
 
-#include <list>
+#include <future>
 
 namespace holdfast::soak {
 namespace {
 
+/// Of starting kernels.
 struct Cost {
+  std::size_t kernels = 0;
+  Answers answers;
   double seconds = 0;
   Footprint all;
   Footprint host;
@@ -43,38 +46,56 @@ void add_growth(Footprint& sum, const Footprint& before, const Footprint& after)
   sum.cpu_seconds += after.cpu_seconds - before.cpu_seconds;
 }
 
-/// Adds hosts one after another, and starts `each` kernels at once on each.
-Cost fill(std::list<Testbed>& testbeds, BackendKind backend, std::size_t hosts, std::size_t each,
-          Findings& findings) {
+Argv room_for(std::size_t kernels) {
+  return {"--max-kernels=" + std::to_string(kernels)};
+}
+
+void start_at_once(Testbed& testbed, std::size_t count, Cost& cost) {
+  const Footprint empty = footprint_of({testbed.host()});
+  const Stopwatch stopwatch;
+  ask_all(
+      testbed, count, [](const std::string& name) { return "me = " + name + "; me"; },
+      cost.answers);
+  cost.seconds += stopwatch.seconds();
+  cost.kernels += count;
+  add_growth(cost.all, empty, footprint_of(testbed.processes()));
+  add_growth(cost.host, empty, footprint_of({testbed.host()}));
+}
+
+Cost start_on_hosts_in_turn(BackendKind backend, std::size_t in_all, std::size_t each) {
   Cost cost;
-  Answers answers;
-  while (testbeds.size() < hosts) {
-    Testbed& testbed =
-        testbeds.emplace_back(backend, Argv{"--max-kernels=" + std::to_string(each)});
-    const Footprint empty = footprint_of({testbed.host()});
-    const Stopwatch stopwatch;
-    ask_all(
-        testbed, each, [](const std::string& name) { return "me = " + name + "; me"; }, answers);
-    cost.seconds += stopwatch.seconds();
-    add_growth(cost.all, empty, footprint_of(testbed.processes()));
-    add_growth(cost.host, empty, footprint_of({testbed.host()}));
+  while (cost.kernels < in_all) {
+    Testbed testbed(backend, room_for(each));
+    start_at_once(testbed, each, cost);
   }
-  answers.report(findings, "kernels answer that start " + std::to_string(each) + " at once");
-  const auto count = static_cast<double>(hosts * each);
+  return cost;
+}
+
+void report(const Cost& cost, std::size_t at_once, Findings& findings) {
+  cost.answers.report(findings, "started " + std::to_string(at_once) + " at once, kernels answer");
+  const auto count = static_cast<double>(cost.kernels);
   findings.note("each took " + amount(cost.seconds * 1e3 / count, "ms") + ", " +
                 amount(cost.all.cpu_seconds * 1e3 / count, "ms") + " of CPU and " +
                 amount(cost.all.megabytes / count, "MB") + "; of that in the host, " +
                 amount(cost.host.cpu_seconds * 1e3 / count, "ms") + " and " +
                 amount(cost.host.megabytes * 1e3 / count, "kB") + ", with " +
-                std::to_string(cost.host.descriptors / (hosts * each)) + " descriptors");
-  return cost;
+                std::to_string(cost.host.descriptors / cost.kernels) + " descriptors");
 }
 
-Cost on_one_host(BackendKind backend, std::size_t count, const Plan& plan, Findings& findings) {
-  std::list<Testbed> testbeds;
-  const Cost cost = fill(testbeds, backend, 1, count, findings);
-  Testbed& testbed = testbeds.front();
+void check_no_growth(const Cost& few, const Cost& many, Findings& findings) {
+  const auto compare = [&](const std::string& what, double ratio, double noise) {
+    findings.check_figure(ratio <= noise, what + " per kernel does not grow",
+                          amount(ratio, "times") + " as much on the crowded host");
+  };
+  compare("time", many.seconds / few.seconds, 1.5);
+  compare("CPU time", many.all.cpu_seconds / few.all.cpu_seconds, 1.25);
+  compare("memory", many.all.megabytes / few.all.megabytes, 1.1);
+  // The host is a small part of the whole, where its growth would go unseen.
+  compare("the host's CPU time", many.host.cpu_seconds / few.host.cpu_seconds, 1.5);
+  compare("the host's memory", many.host.megabytes / few.host.megabytes, 1.1);
+}
 
+void use_and_close(Testbed& testbed, std::size_t count, const Plan& plan, Findings& findings) {
   // For this long, only heartbeats keep a link from being given up.
   const double quiet = plan.brief ? 0 : to_seconds(2 * limits::longest_stall);
   const std::string code = "import time; time.sleep(" + std::to_string(quiet) + "); me";
@@ -89,35 +110,27 @@ Cost on_one_host(BackendKind backend, std::size_t count, const Plan& plan, Findi
   testbed.stop_host();
   rigs::wait_until("no process is left", [&] { return testbed.processes().empty(); });
   findings.check(std::filesystem::is_empty(testbed.kernels()), "no process or directory is left");
-  return cost;
 }
 
 } // namespace
 
 void many_kernels(BackendKind backend, const Plan& plan, Findings& findings) {
-  if (plan.brief) {
-    // More than a default sshd takes at once, of connections or of sessions on one.
-    on_one_host(backend, 24, plan, findings);
-    return;
+  // Even the least is more than a default sshd takes of connections, or of sessions on one.
+  const std::size_t most = plan.brief ? 24 : backend == BackendKind::ssh ? 100 : 500;
+  Testbed crowded(backend, room_for(most));
+  // Side by side, as a machine's speed drifts: a virtual one slows down on memory not yet used.
+  auto yardstick =
+      plan.brief ? std::future<Cost>{}
+                 : std::async(std::launch::async, start_on_hosts_in_turn, backend, most, most / 10);
+  Cost many;
+  start_at_once(crowded, most, many);
+  report(many, most, findings);
+  if (yardstick.valid()) {
+    const Cost few = yardstick.get();
+    report(few, most / 10, findings);
+    check_no_growth(few, many, findings);
   }
-  const std::size_t most = backend == BackendKind::ssh ? 100 : 500;
-  const Cost many = on_one_host(backend, most, plan, findings);
-  // As many kernels in all. On a virtual machine, any process starts more slowly once it needs
-  // memory that has not been in use.
-  constexpr std::size_t hosts = 10;
-  std::list<Testbed> testbeds;
-  const Cost few = fill(testbeds, backend, hosts, most / hosts, findings);
-  const auto compare = [&](const std::string& what, double ratio, double noise) {
-    findings.check_figure(ratio <= noise, what + " per kernel does not grow",
-                          amount(ratio, "times") + " as much with " + std::to_string(most) +
-                              " as with " + std::to_string(most / hosts));
-  };
-  compare("time", many.seconds / few.seconds, 1.5);
-  compare("CPU time", many.all.cpu_seconds / few.all.cpu_seconds, 1.25);
-  compare("memory", many.all.megabytes / few.all.megabytes, 1.1);
-  // The host is a small part of the whole, where its growth would go unseen.
-  compare("the host's CPU time", many.host.cpu_seconds / few.host.cpu_seconds, 1.5);
-  compare("the host's memory", many.host.megabytes / few.host.megabytes, 1.1);
+  use_and_close(crowded, most, plan, findings);
 }
 
 } // namespace holdfast::soak
