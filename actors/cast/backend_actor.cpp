@@ -16,7 +16,7 @@ private:
 
   void let_go() override { processes_.clear(); }
 
-  void start(Launch launch) override {
+  void start(LaunchCommand launch) override {
     const CommandId id = launch.command;
     processes_[id] = stage().world.start({{std::move(launch.owner), address_},
                                           std::move(launch.python),

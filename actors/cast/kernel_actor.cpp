@@ -29,9 +29,10 @@ private:
 
   CommandId launch_command(CommandInput input, Patience patience) override {
     const CommandId command = stage().last_command.advance();
-    tell(backend_,
-         Launch{command, plan_.target.owner, plan_.python, plan_.wire, std::move(input), patience,
-                [kernel = self()](ToKernel message) { tell(kernel, std::move(message)); }});
+    tell(backend_, LaunchCommand{command, plan_.target.owner, plan_.python, plan_.wire,
+                                 std::move(input), patience, [kernel = self()](ToKernel message) {
+                                   tell(kernel, std::move(message));
+                                 }});
     return command;
   }
 

@@ -52,7 +52,7 @@ Duration BackendMachine::patience_for(Patience asked) const {
 
 void BackendMachine::start_queued() {
   while (!queue_.empty() && connecting() < limits::connecting_commands) {
-    Launch launch = std::move(queue_.front());
+    LaunchCommand launch = std::move(queue_.front());
     queue_.pop_front();
     running_.emplace(launch.command, Running{launch.python, std::move(launch.tell_kernel)});
     attempts_.emplace(launch.command,
@@ -64,7 +64,7 @@ void BackendMachine::start_queued() {
 
 void BackendMachine::reassure_queued() {
   const Time now = services_.now();
-  for (Launch& launch : queue_) {
+  for (LaunchCommand& launch : queue_) {
     if (now >= launch.reassured_until) {
       launch.reassured_until = now + launch.patience.brief / 2;
       launch.tell_kernel(QueueMoved{launch.command});
@@ -91,14 +91,14 @@ void BackendMachine::on(WriteBytes order) {
     port_.write(order.command, std::move(order.bytes));
     return;
   }
-  const auto queued = std::ranges::find(queue_, order.command, &Launch::command);
+  const auto queued = std::ranges::find(queue_, order.command, &LaunchCommand::command);
   if (queued != queue_.end()) {
     queued->input.frames += order.bytes;
   }
 }
 
 void BackendMachine::on(DropCommand order) {
-  queue_.remove_if([&](const Launch& launch) { return launch.command == order.command; });
+  queue_.remove_if([&](const LaunchCommand& launch) { return launch.command == order.command; });
   const bool distrusted = order.distrust && running_.contains(order.command);
   forget(order.command, order.distrust);
   if (distrusted && address_.kind == BackendKind::ssh) {

@@ -10,7 +10,7 @@ namespace holdfast {
 
 // From a kernel to its backend.
 
-struct Launch {
+struct LaunchCommand {
   CommandId command;
   Owner owner;
   std::string python;
@@ -47,13 +47,13 @@ struct CommandExited {
 };
 
 /// `Leave` comes from the host, once no session uses the backend.
-using ToBackend =
-    std::variant<CommandPrinted, WriteBytes, Launch, CommandExited, DropCommand, Tick, Leave>;
+using ToBackend = std::variant<CommandPrinted, WriteBytes, LaunchCommand, CommandExited,
+                               DropCommand, Tick, Leave>;
 
 class BackendPort {
 public:
   virtual ~BackendPort() = default;
-  virtual void start(Launch launch) = 0;
+  virtual void start(LaunchCommand launch) = 0;
   virtual void write(CommandId command, std::string bytes) = 0;
   virtual void end(CommandId command, bool distrust) = 0;
 };
@@ -85,7 +85,7 @@ private:
   };
 
   void on(Tick tick);
-  void on(Launch launch) { queue_.push_back(std::move(launch)); }
+  void on(LaunchCommand launch) { queue_.push_back(std::move(launch)); }
   void on(WriteBytes order);
   void on(DropCommand order);
   void on(const CommandPrinted& news);
@@ -105,7 +105,7 @@ private:
   BackendPort& port_;
   BackendAddress address_;
   std::string label_;
-  std::list<Launch> queue_;
+  std::list<LaunchCommand> queue_;
   std::map<CommandId, Running> running_;
   /// Running commands that have not sent a frame yet.
   std::map<CommandId, Attempt> attempts_;
