@@ -1,6 +1,7 @@
 #include "actors/coordinator.hpp"
 
 #include <caf/actor_system.hpp>
+#include <caf/logger.hpp>
 #include <caf/scheduled_actor.hpp>
 
 namespace holdfast {
@@ -8,6 +9,8 @@ namespace holdfast {
 void Runnable::run(std::size_t messages) const {
   auto* job = static_cast<caf::resumable*>(job_);
   auto* unit = static_cast<caf::execution_unit*>(unit_);
+  // CAF logs nothing here, yet would tell its logger of each turn, under a lock.
+  caf::logger::set_current_actor_system(nullptr);
   if (job->resume(unit, messages) == caf::resumable::resume_later) {
     unit->exec_later(job);
   } else {

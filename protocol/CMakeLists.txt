@@ -4,7 +4,7 @@ holdfast_sources(sources .)
 add_library(holdfast_protocol STATIC ${sources})
 target_include_directories(holdfast_protocol PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
 target_compile_definitions(holdfast_protocol PUBLIC HOLDFAST_VERSION="${PROJECT_VERSION}")
-target_link_libraries(holdfast_protocol PRIVATE PkgConfig::RE2 ZLIB::ZLIB)
+target_link_libraries(holdfast_protocol PRIVATE PkgConfig::RE2 PkgConfig::DEFLATE)
 
 # The far side's Python, as string constants. The tests read the same bytes from the .txt files.
 file(GLOB runner_modules CONFIGURE_DEPENDS runner/*.py)

@@ -51,7 +51,11 @@ protected:
     stage_.members[this->id()] = {caf::actor_cast<caf::actor>(this),
                                   [this] { return machine_->waiting_for(); }};
     machine_ = make_machine();
-    return {[this](Letter<Inbox>& letter) { receive(letter.content); }};
+    return {[this](Letter<Inbox>& letter) {
+      receive(letter.content);
+      // For `void`, CAF would build an empty answer and a promise, only to drop both.
+      return caf::delegated<void>{};
+    }};
   }
 
   void on_exit() override {

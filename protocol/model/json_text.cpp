@@ -5,8 +5,6 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
-#include <functional>
-#include <numeric>
 #include <utility>
 
 namespace holdfast {
@@ -51,13 +49,20 @@ constexpr auto needs_escape = [] {
   return table;
 }();
 
-/// Looks at eight bytes at once. The lowest bit set marks the first that needs an escape.
-std::uint64_t find_escapes(const char* bytes) {
-  constexpr std::uint64_t ones = 0x0101010101010101;
+constexpr std::uint64_t ones = 0x0101010101010101;
+constexpr std::uint64_t high_bits = ones * 0x80;
+
+std::uint64_t word_at(const char* bytes) {
   std::uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+/// Looks at eight bytes at once. The lowest bit set marks the first that needs an escape.
+std::uint64_t find_escapes(const char* bytes) {
+  const std::uint64_t word = word_at(bytes);
   const auto bytes_below = [](std::uint64_t eight, std::uint64_t bound) {
-    return (eight - ones * bound) & ~eight & (ones * 0x80);
+    return (eight - ones * bound) & ~eight & high_bits;
   };
   return bytes_below(word, 0x20) | bytes_below(word ^ (ones * '"'), 1) |
          bytes_below(word ^ (ones * '\\'), 1);
@@ -82,11 +87,11 @@ void append_escape(std::string& out, unsigned char byte) {
 } // namespace
 
 bool is_utf8(std::string_view text) {
-  // Without an early exit, so that the compiler can do it in bulk.
-  if (std::accumulate(text.begin(), text.end(), char{}, std::bit_or<char>{}) >> 7U == 0) {
-    return true;
+  std::size_t at = 0;
+  while (text.size() - at >= 8 && (word_at(text.data() + at) & high_bits) == 0) {
+    at += 8;
   }
-  for (std::size_t at = 0; at < text.size();) {
+  while (at < text.size()) {
     const auto byte = static_cast<unsigned char>(text[at++]);
     if (byte < 0x80) {
       continue;

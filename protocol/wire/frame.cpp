@@ -3,7 +3,7 @@
 #include "protocol/model/limits.hpp"
 #include "protocol/wire/base64.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <array>
@@ -29,8 +29,7 @@ constexpr std::array<std::string_view, 23> verb_names{
     "stderr", "value",  "background", "call",      "skip",     "display", "finished"};
 
 std::string checksum(std::string_view body) {
-  return to_hex(crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size()),
-                checksum_digits);
+  return to_hex(libdeflate_crc32(0, body.data(), body.size()), checksum_digits);
 }
 
 std::string_view take_word(std::string_view& text) {

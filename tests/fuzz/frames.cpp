@@ -11,13 +11,13 @@
 #include "tests/fuzz/json_checks.hpp"
 #include "tests/fuzz/target.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 namespace holdfast::fuzz {
 namespace {
 
 std::string sealed(std::string_view body) {
-  const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(body.data()), body.size());
+  const auto checksum = libdeflate_crc32(0, body.data(), body.size());
   return "~hf1 " + to_hex(checksum, 8) + ' ' + std::string(body);
 }
 

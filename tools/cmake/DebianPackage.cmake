@@ -21,7 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The local and ssh backends, then what linking the library takes. The programs run without them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "python3 (>= 3.8), openssh-client, libcaf-dev, libre2-dev, libspdlog-dev, zlib1g-dev, pkgconf")
+    "python3 (>= 3.8), openssh-client, libcaf-dev, libre2-dev, libspdlog-dev, libdeflate-dev, pkgconf")
 # The Docker backend, the rigs of holdfast-sim, plots, and building against the library.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io, openssh-server, python3-matplotlib, cmake, g++")
 
