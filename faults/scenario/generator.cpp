@@ -190,6 +190,7 @@ Step draw_step(const Climate& climate, std::uint64_t seed) {
 Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& restrictions) {
   const Climate climate = draw_climate(seed, restrictions);
   Scenario scenario{"seed " + std::to_string(seed), seed, climate.settings};
+  scenario.steps.reserve(32);
   Dice dice(seed ^ 0x7374657073);
   for (std::size_t cells = restrictions ? 4 : 10; cells > 0;) {
     const Step& step = scenario.steps.emplace_back(draw_step(climate, dice.bits()));

@@ -59,13 +59,35 @@ std::uint64_t word_at(const char* bytes) {
 }
 
 /// Looks at eight bytes at once. The lowest bit set marks the first that needs an escape.
-std::uint64_t find_escapes(const char* bytes) {
-  const std::uint64_t word = word_at(bytes);
+std::uint64_t find_escapes(std::uint64_t word) {
   const auto bytes_below = [](std::uint64_t eight, std::uint64_t bound) {
     return (eight - ones * bound) & ~eight & high_bits;
   };
   return bytes_below(word, 0x20) | bytes_below(word ^ (ones * '"'), 1) |
          bytes_below(word ^ (ones * '\\'), 1);
+}
+
+/// Copies `text`, and says whether it needs no escape. Most texts are a word or two, so the last
+/// piece overlaps the one before instead of going byte by byte.
+bool copy_plain(std::string_view text, char* place) {
+  const std::size_t size = text.size();
+  const auto copy = [&](std::size_t at, auto word) -> std::uint64_t {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    std::memcpy(place + at, &word, sizeof word);
+    return word;
+  };
+  if (size < 4) {
+    std::ranges::copy(text, place);
+    return plain_json_prefix(text) == size;
+  }
+  if (size < 8) {
+    return find_escapes(copy(0, std::uint32_t{}) << 32U | copy(size - 4, std::uint32_t{})) == 0;
+  }
+  std::uint64_t found = find_escapes(copy(size - 8, std::uint64_t{}));
+  for (std::size_t at = 0; found == 0 && at + 8 < size; at += 8) {
+    found = find_escapes(copy(at, std::uint64_t{}));
+  }
+  return found == 0;
 }
 
 void append_escape(std::string& out, unsigned char byte) {
@@ -114,7 +136,7 @@ bool is_utf8(std::string_view text) {
 std::size_t plain_json_prefix(std::string_view text) {
   std::size_t at = 0;
   for (; std::endian::native == std::endian::little && text.size() - at >= 8; at += 8) {
-    if (const std::uint64_t found = find_escapes(text.data() + at)) {
+    if (const std::uint64_t found = find_escapes(word_at(text.data() + at))) {
       return at + static_cast<std::size_t>(std::countr_zero(found)) / 8;
     }
   }
@@ -155,7 +177,7 @@ bool nests_deeper_than(std::string_view json, std::size_t limit) {
   return false;
 }
 
-char* JsonObject::room(std::size_t bytes) {
+inline char* JsonObject::room(std::size_t bytes) {
   if (out_.size() - used_ < bytes) {
     out_.resize(used_ + bytes + usual_object_bytes);
   }
@@ -165,14 +187,14 @@ char* JsonObject::room(std::size_t bytes) {
 void JsonObject::put_string(char before, std::string_view text) {
   char* place = room(text.size() + 3);
   *place++ = before;
-  if (plain_json_prefix(text) < text.size()) {
+  *place++ = '"';
+  if (!copy_plain(text, place)) {
     out_.resize(used_ + 1);
     append_json_string(out_, text);
     used_ = out_.size();
     return;
   }
-  *place++ = '"';
-  place[text.copy(place, text.size())] = '"';
+  place[text.size()] = '"';
   used_ += text.size() + 3;
 }
 

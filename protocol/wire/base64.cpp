@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace holdfast {
 namespace {
@@ -20,6 +21,15 @@ constexpr auto digit_values = [] {
   return values;
 }();
 
+/// The two digits for each twelve bits.
+constexpr auto digit_pairs = [] {
+  std::array<std::array<char, 2>, 4096> pairs{};
+  for (std::size_t bits = 0; bits < pairs.size(); ++bits) {
+    pairs[bits] = {alphabet[bits >> 6U], alphabet[bits & 63U]};
+  }
+  return pairs;
+}();
+
 std::uint32_t byte_at(const char* bytes, std::size_t at) {
   return static_cast<unsigned char>(bytes[at]);
 }
@@ -27,10 +37,8 @@ std::uint32_t byte_at(const char* bytes, std::size_t at) {
 void encode_group(const char* three, char* four) {
   const std::uint32_t group =
       byte_at(three, 0) << 16U | byte_at(three, 1) << 8U | byte_at(three, 2);
-  four[0] = alphabet[group >> 18U];
-  four[1] = alphabet[(group >> 12U) & 63U];
-  four[2] = alphabet[(group >> 6U) & 63U];
-  four[3] = alphabet[group & 63U];
+  std::memcpy(four, digit_pairs[group >> 12U].data(), 2);
+  std::memcpy(four + 2, digit_pairs[group & 4095U].data(), 2);
 }
 
 bool decode_group(const char* four, char* three) {
