@@ -9,11 +9,11 @@
 #include "actors/real/state/file_record_store.hpp"
 #include "actors/real/state/spill.hpp"
 #include "actors/real/state/trace.hpp"
+#include "protocol/model/serial.hpp"
 #include "protocol/wire/runner_program.hpp"
 
 #include <array>
 #include <csignal>
-#include <cstdio>
 
 namespace holdfast {
 namespace {
@@ -33,12 +33,6 @@ private:
   std::array<std::uint64_t, 32> pool_{};
   std::size_t left_ = 0;
 };
-
-std::string host_id(std::uint64_t random) {
-  std::array<char, 9> digits{};
-  std::snprintf(digits.data(), digits.size(), "%08x", static_cast<unsigned>(random));
-  return digits.data();
-}
 
 /// A thread that blocks SIGCHLD, as the library's does, leaves that signal to somebody else.
 ExitNotice exit_notice() {
@@ -75,7 +69,7 @@ Launch launch_of(Command command) {
 struct RealWorld::Parts {
   explicit Parts(const Options& options)
       : directory(options.state_dir),
-        trace(loop, directory, options.trace_file, host_id(entropy.next())) {}
+        trace(loop, directory, options.trace_file, to_hex(entropy.next(), 8)) {}
 
   Entropy entropy;
   EventLoop loop;

@@ -1,35 +1,30 @@
 #include "faults/real/cell_code.hpp"
 
-#include "protocol/model/json_text.hpp"
+#include "protocol/model/json_view.hpp"
 
 namespace holdfast::faults {
 namespace {
 
-/// Python reads a JSON string alike, as long as only control characters are escaped.
-std::string literal(std::string_view text) {
-  std::string quoted;
-  append_json_string(quoted, text);
-  return quoted;
-}
-
+// Python reads a JSON string alike, as long as only control characters are escaped.
 std::string statement(const Action& action, const Settings& settings) {
   const std::string count = std::to_string(action.count);
   switch (action.kind) {
   case Action::Kind::set:
     // The prefix keeps a name apart from keywords, builtins and our own.
-    return "globals()[" + literal("var_" + action.text) + "] = " + literal(printed_form(action));
+    return "globals()[" + json_string("var_" + action.text) +
+           "] = " + json_string(printed_form(action));
   case Action::Kind::get:
-    return "cell.get(globals(), " + literal(action.text) + ")";
+    return "cell.get(globals(), " + json_string(action.text) + ")";
   case Action::Kind::print:
-    return "cell.print(" + literal(action.text) + ", " + count + ")";
+    return "cell.print(" + json_string(action.text) + ", " + count + ")";
   case Action::Kind::sleep:
     return "cell.sleep(" + std::to_string(to_seconds(action.duration)) +
            (action.stubborn ? ", True)" : ", False)");
   case Action::Kind::tool:
-    return "cell.tool(" + literal(settings.tools_module) + ", " + literal(action.text) + ", " +
-           count + ")";
+    return "cell.tool(" + json_string(settings.tools_module) + ", " + json_string(action.text) +
+           ", " + count + ")";
   case Action::Kind::raise:
-    return "raise RuntimeError(" + literal(action.text) + ")";
+    return "raise RuntimeError(" + json_string(action.text) + ")";
   case Action::Kind::exit:
     return "cell.exit(" + count + ")";
   case Action::Kind::pad:

@@ -9,12 +9,6 @@ namespace {
 
 constexpr std::uint64_t record_format = 1;
 
-std::string quoted(const std::string& text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
-}
-
 std::uint64_t milliseconds_of(WallTime time) {
   return static_cast<std::uint64_t>(std::max<std::int64_t>(0, time.time_since_epoch().count()));
 }
@@ -31,7 +25,7 @@ JsonObject handle_json(const KernelHandle& handle) {
 std::string kernel_json(const LiveKernel& kernel) {
   return handle_json(kernel.handle)
       .text_or_null("cwd", kernel.cwd)
-      .raw("pass_env", json_array(kernel.pass_env, quoted))
+      .raw("pass_env", json_array(kernel.pass_env, json_string))
       .count("pid", kernel.pid)
       .text("python_version", kernel.python_version)
       .count("executions", kernel.executions)

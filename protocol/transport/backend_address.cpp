@@ -1,6 +1,7 @@
 #include "protocol/transport/backend_address.hpp"
 
 #include "protocol/model/json_text.hpp"
+#include "protocol/model/json_view.hpp"
 #include "protocol/model/limits.hpp"
 #include "protocol/model/owner.hpp"
 #include "protocol/transport/shell_words.hpp"
@@ -143,9 +144,7 @@ BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config,
     check(backend);
     return backend;
   } catch (const UsageError& error) {
-    std::string message = "bad backend ";
-    append_json_string(message, uri);
-    throw UsageError(message + ": " + error.what());
+    throw UsageError("bad backend " + json_string(uri) + ": " + error.what());
   }
 }
 

@@ -1,6 +1,7 @@
 #include "tools/sim/story.hpp"
 
 #include "protocol/model/json_text.hpp"
+#include "protocol/model/json_view.hpp"
 #include "protocol/settings/wording.hpp"
 
 #include <algorithm>
@@ -25,9 +26,7 @@ std::string shortened(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text) {
-  std::string json;
-  append_json_string(json, shortened(text));
-  return json;
+  return json_string(shortened(text));
 }
 
 std::string joined(const std::vector<std::string>& items) {

@@ -3,6 +3,7 @@
 #include "faults/trace/judged_trace.hpp"
 #include "protocol/machines/history_facts.hpp"
 #include "protocol/model/json_text.hpp"
+#include "protocol/model/json_view.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/sim/story.hpp"
 
@@ -19,12 +20,6 @@ std::string event_json(const faults::TracedEvent& event) {
   return json.finish();
 }
 
-std::string string_json(std::string_view text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
-}
-
 } // namespace
 
 void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
@@ -39,7 +34,7 @@ void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
       .flag("judged", trace.replayed)
       .count("damaged_lines", trace.damaged_lines)
       .raw("addresses", addresses.finish())
-      .raw("story", json_array(story, string_json))
+      .raw("story", json_array(story, json_string))
       .raw("events", json_array(trace.events, event_json));
   if (trace.wall_time) {
     run.number("wall_time", *trace.wall_time);
