@@ -57,10 +57,10 @@ void add_cell(Json& params, const Step& step, const Whereabouts& where) {
     params["timeout"] = to_seconds(*request.timeout);
   }
   if (request.on_timeout) {
-    params["on_timeout"] = request.on_timeout == OnTimeout::kill ? "kill" : "interrupt";
+    params["on_timeout"] = name_of(*request.on_timeout);
   }
   if (request.on_unreachable) {
-    params["on_unreachable"] = request.on_unreachable == OnUnreachable::keep ? "keep" : "abandon";
+    params["on_unreachable"] = name_of(*request.on_unreachable);
   }
   if (request.max_tool_calls) {
     params["max_tool_calls"] = *request.max_tool_calls;

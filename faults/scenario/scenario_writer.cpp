@@ -45,6 +45,19 @@ void add_if(Json& object, const char* key, bool wanted, Json value = true) {
   }
 }
 
+template <class Value>
+void add_given(Json& object, const char* key, const std::optional<Value>& value) {
+  if (value) {
+    object[key] = *value;
+  }
+}
+
+void add_given(Json& object, const char* key, const std::optional<Duration>& time) {
+  if (time) {
+    object[key] = seconds(*time);
+  }
+}
+
 Json action_json(const Action& action) {
   using enum Action::Kind;
   const std::string name(action_names()[static_cast<std::size_t>(action.kind)]);
@@ -75,24 +88,24 @@ void add_cell(Json& cell, const Step& step) {
     cell["do"].push_back(action_json(action));
   }
   add_if(cell, "reset", request.reset);
-  add_if(cell, "timeout", request.timeout.has_value(),
-         seconds(request.timeout.value_or(Duration{})));
-  add_if(cell, "on_timeout", request.on_timeout.has_value(),
-         request.on_timeout == OnTimeout::kill ? "kill" : "interrupt");
-  add_if(cell, "on_unreachable", request.on_unreachable.has_value(),
-         request.on_unreachable == OnUnreachable::keep ? "keep" : "abandon");
-  add_if(cell, "python", request.python.has_value(), request.python.value_or(""));
-  add_if(cell, "cwd", request.cwd.has_value(), request.cwd.value_or(""));
+  add_given(cell, "timeout", request.timeout);
+  if (request.on_timeout) {
+    cell["on_timeout"] = name_of(*request.on_timeout);
+  }
+  if (request.on_unreachable) {
+    cell["on_unreachable"] = name_of(*request.on_unreachable);
+  }
+  add_given(cell, "python", request.python);
+  add_given(cell, "cwd", request.cwd);
   const Json tools = names_of(request.tools);
   add_if(cell, "tools", tools != names_of(tools_called_by(step.actions)), tools);
-  add_if(cell, "max_tool_calls", request.max_tool_calls.has_value(),
-         request.max_tool_calls.value_or(0));
+  add_given(cell, "max_tool_calls", request.max_tool_calls);
   add_if(cell, "stream", step.stream);
 }
 
 void add_fault(Json& object, const Fault& fault) {
   object["fault"] = name_of(fault.kind);
-  add_if(object, "for", fault.lasts.has_value(), seconds(fault.lasts.value_or(Duration{})));
+  add_given(object, "for", fault.lasts);
   add_if(object, "wipe", fault.wipe);
   if (fault.place) {
     add_place(object, *fault.place);
@@ -113,8 +126,7 @@ Json call_json(const Step& step) {
   if (step.kind == Step::Kind::cell) {
     add_cell(call, step);
   }
-  add_if(call, "wait", step.request.wait.has_value(),
-         seconds(step.request.wait.value_or(Duration{})));
+  add_given(call, "wait", step.request.wait);
   return call.size() == 1 ? call["session"] : call;
 }
 

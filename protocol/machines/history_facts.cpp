@@ -9,18 +9,14 @@ Fact count(std::size_t number) {
   return static_cast<std::int64_t>(number);
 }
 
-Fact word(OnTimeout policy) {
-  return std::string(policy == OnTimeout::kill ? "kill" : "interrupt");
-}
-
-Fact word(OnUnreachable policy) {
-  return std::string(policy == OnUnreachable::abandon ? "abandon" : "keep");
+template <class Choice> Fact word(Choice choice) {
+  return std::string(name_of(choice));
 }
 
 } // namespace
 
 Facts settings_facts(const Settings& settings) {
-  return {{"wire", std::string(settings.wire == Wire::files ? "files" : "stream")},
+  return {{"wire", word(settings.wire.value_or(Wire::stream))},
           {"timeout", to_seconds(settings.timeout)},
           {"on_timeout", word(settings.on_timeout)},
           {"idle_timeout", settings.idle_timeout ? Fact{to_seconds(*settings.idle_timeout)}

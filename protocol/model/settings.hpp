@@ -3,16 +3,35 @@
 #include "protocol/model/time.hpp"
 #include "protocol/transport/backend_address.hpp"
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace holdfast {
 
 enum class Wire { stream, files };
 enum class OnTimeout { kill, interrupt };
 enum class OnUnreachable { abandon, keep };
+
+// The words that users write, each in the order of its enum.
+inline constexpr std::array<std::string_view, 2> wire_names{"stream", "files"};
+inline constexpr std::array<std::string_view, 2> on_timeout_names{"kill", "interrupt"};
+inline constexpr std::array<std::string_view, 2> on_unreachable_names{"abandon", "keep"};
+
+constexpr std::string_view name_of(Wire wire) {
+  return wire_names.at(static_cast<std::size_t>(wire));
+}
+
+constexpr std::string_view name_of(OnTimeout policy) {
+  return on_timeout_names.at(static_cast<std::size_t>(policy));
+}
+
+constexpr std::string_view name_of(OnUnreachable policy) {
+  return on_unreachable_names.at(static_cast<std::size_t>(policy));
+}
 
 /// What the actors need to know. Front ends fill it from flags and the config file.
 struct Settings {

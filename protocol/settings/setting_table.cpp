@@ -11,10 +11,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// These three follow the order of their enums.
-constexpr std::array wire_names{"stream"sv, "files"sv};
-constexpr std::array on_timeout_names{"kill"sv, "interrupt"sv};
-constexpr std::array on_unreachable_names{"abandon"sv, "keep"sv};
 constexpr std::array log_levels{"trace"sv, "debug"sv, "info"sv, "warn"sv, "error"sv, "off"sv};
 
 constexpr std::string_view python_keywords =
@@ -109,11 +105,11 @@ std::string shown(const BackendAddress& backend) {
 }
 
 std::string shown(OnTimeout policy) {
-  return std::string(on_timeout_names.at(static_cast<std::size_t>(policy)));
+  return std::string(name_of(policy));
 }
 
 std::string shown(OnUnreachable policy) {
-  return std::string(on_unreachable_names.at(static_cast<std::size_t>(policy)));
+  return std::string(name_of(policy));
 }
 
 template <auto Member> std::string show(const AllSettings& settings) {

@@ -39,7 +39,7 @@ std::string open_document(const Opening& opening) {
   const bool attach = opening.mode == Opening::Mode::attach;
   JsonObject json = attach ? address_json(opening.kernel) : JsonObject{};
   json.text("mode", modes.at(static_cast<std::size_t>(opening.mode)))
-      .text("wire", opening.wire == Wire::files ? "files" : "stream")
+      .text("wire", name_of(opening.wire))
       .raw("dispose", json_array(opening.dispose, [](const KernelAddress& address) {
              return address_json(address).finish();
            }));
@@ -80,7 +80,7 @@ std::string cell_document(const CellRequest& request, const CellTerms& terms,
   json.text("code", request.code)
       .text("token", terms.token)
       .seconds("timeout", terms.timeout)
-      .text("on_timeout", terms.on_timeout == OnTimeout::kill ? "kill" : "interrupt");
+      .text("on_timeout", name_of(terms.on_timeout));
   if (settings.idle_timeout) {
     json.seconds("idle_timeout", *settings.idle_timeout);
   } else {
