@@ -54,6 +54,7 @@ const std::vector<const Call*>& Evidence::results(const Target& target) const {
 std::vector<const Call*> Evidence::closes(const Target& target) const {
   std::vector<const Call*> covering = closes_;
   std::erase_if(covering, [&](const Call* close) {
+    // Not `Owner::covers`: a checker must not share a mistake with the host.
     const Owner& closed = close->target.owner;
     return closed.child ? closed != target.owner : closed.session != target.owner.session;
   });

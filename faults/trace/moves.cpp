@@ -14,10 +14,6 @@ using namespace std::chrono_literals;
 // Long enough for news to cross the simulator's slowest link.
 constexpr Duration news_time = 100ms;
 
-bool covers(const Owner& closed, const Owner& owner) {
-  return closed.child ? closed == owner : closed.session == owner.session;
-}
-
 /// When a kernel is known to have been alive.
 struct Life {
   Duration from{};
@@ -106,7 +102,7 @@ private:
       Move& move = moves_[index];
       const TracedCall& cell = incident_.calls[move.call.value_or(0)];
       if (move.done.value_or(Duration::max()) > time && turn_of(cell) <= time &&
-          (closed == nullptr || covers(*closed, cell.step.place.owner)) &&
+          (closed == nullptr || closed->covers(cell.step.place.owner)) &&
           (found == nullptr || cell.first("turn_began") != nullptr) &&
           move.step.during.size() < scenario_limits::list_items) {
         found = &move;
@@ -179,7 +175,7 @@ private:
     const TracedCall& call = incident_.calls[index];
     if (call.step.kind == Step::Kind::close) {
       std::erase_if(alive_, [&](const auto& kernel) {
-        return covers(call.step.place.owner, kernel.first.owner);
+        return call.step.place.owner.covers(kernel.first.owner);
       });
     }
     if (!call.is_cell() || call.first("turn_began") == nullptr) {

@@ -8,13 +8,6 @@
 #include <set>
 
 namespace holdfast {
-namespace {
-
-bool covers(const Owner& closed, const Owner& owner) {
-  return closed.child ? closed == owner : closed.session == owner.session;
-}
-
-} // namespace
 
 HostMachine::HostMachine(Services& services, HostPort& port, const Settings& settings)
     : services_(services), port_(port), settings_(settings),
@@ -105,7 +98,7 @@ std::vector<Target> HostMachine::targets_to_close(const Owner& owner, CloseOutco
   std::vector<Target> targets;
   std::set<std::string> known_keys;
   for (auto entry = by_target_.lower_bound({owner, {.uri = ""}});
-       entry != by_target_.end() && covers(owner, entry->first.owner); ++entry) {
+       entry != by_target_.end() && owner.covers(entry->first.owner); ++entry) {
     targets.push_back(entry->first);
     known_keys.insert(record_key(entry->first));
   }
@@ -115,7 +108,7 @@ std::vector<Target> HostMachine::targets_to_close(const Owner& owner, CloseOutco
       const std::string text = known_keys.contains(key) ? std::string{} : store.read(key);
       try {
         if (const Target target = text.empty() ? Target{} : parse_record(text).target;
-            covers(owner, target.owner) && record_key(target) == key) {
+            owner.covers(target.owner) && record_key(target) == key) {
           targets.push_back(target);
         }
       } catch (const RecordError& error) {

@@ -25,6 +25,10 @@ std::string Owner::name() const {
   return child ? session + "::child::" + *child : session;
 }
 
+bool Owner::covers(const Owner& other) const {
+  return child ? *this == other : session == other.session;
+}
+
 Owner resolve_owner(std::string session, std::optional<std::string> child) {
   check_id("session", session);
   if (child) {

@@ -20,6 +20,8 @@ struct Owner {
 
   /// `SESSION` or `SESSION::child::ID`. For people; never a key.
   [[nodiscard]] std::string name() const;
+  /// Whether closing this owner closes `other`: itself or, for a session, one of its children.
+  [[nodiscard]] bool covers(const Owner& other) const;
 
   friend auto operator<=>(const Owner&, const Owner&) = default;
 };
