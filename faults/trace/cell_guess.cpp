@@ -2,6 +2,7 @@
 
 #include "faults/scenario/result_subset.hpp"
 #include "faults/scenario/scenario_file.hpp"
+#include "protocol/machines/kernel/link.hpp"
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
 
@@ -195,14 +196,10 @@ private:
     }
   }
 
-  [[nodiscard]] Duration stall_time() const {
-    return std::clamp<Duration>(settings_.connect_timeout / 2, limits::shortest_stall,
-                                limits::longest_stall);
-  }
-
   /// A stall is noticed only after some time of silence.
   [[nodiscard]] Duration onset(const TracedEvent& trouble) const {
-    const Duration silent_since = std::max(started(), trouble.time - stall_time());
+    const Duration silent_since =
+        std::max(started(), trouble.time - stall_time(settings_.connect_timeout));
     return trouble.what == "link_stalled" ? std::min(silent_since, trouble.time) : trouble.time;
   }
 
@@ -230,8 +227,8 @@ private:
     const TracedEvent* turn = cell_.first("turn_began");
     const bool sent = !cell_.says("ran", "no");
     since = sent || turn == nullptr ? std::max(since, started()) : turn->time;
-    const Duration longest =
-        settings_.connect_timeout + settings_.reconnect_grace + 2 * stall_time();
+    const Duration longest = settings_.connect_timeout + settings_.reconnect_grace +
+                             2 * stall_time(settings_.connect_timeout);
     Fault fault = inferred(stall ? ssh_stall : ssh_drop,
                            varies(variant::stretched) ? longest : ended_ - since + margin);
     guess_.aftermath = varies(variant::stretched) ? longest : margin;

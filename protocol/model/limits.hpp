@@ -25,6 +25,8 @@ inline constexpr std::size_t id_bytes = 1024;
 inline constexpr std::size_t backend_uri_bytes = 8 * kib;
 /// Cells waiting behind one owner's running cell.
 inline constexpr std::size_t queued_cells = 1000;
+/// A full queue of cells that each bring a hundred kilobytes of code and tool schemas fits.
+inline constexpr std::size_t queued_bytes = 128 * mib;
 /// Ten years: sums of a few such times still fit in 64-bit nanoseconds.
 inline constexpr auto longest_time = 87600h;
 
@@ -44,6 +46,8 @@ inline constexpr std::ptrdiff_t config_dots = 20'000;
 inline constexpr std::size_t batch_requests = 1000;
 /// Unanswered JSON-RPC requests. Reading can't pause instead: tool replies come the same way.
 inline constexpr std::size_t open_requests = 20'000;
+/// The text of all unanswered requests: a megabyte for each of 500 kernels.
+inline constexpr std::size_t open_request_bytes = 512 * mib;
 /// How far into a refused line the server looks for its id.
 inline constexpr std::size_t salvaged_bytes = 4 * kib;
 /// Unread bytes past which streamed output is dropped. One cell's whole output fits.
@@ -87,6 +91,12 @@ inline constexpr std::size_t transport_words_bytes = 8 * kib;
 /// What is kept of one text: 5 MB in all, the size of a spill file.
 inline constexpr std::size_t text_head_bytes = 4'000'000;
 inline constexpr std::size_t text_tail_bytes = 1'000'000;
+/// The text part of one display, and a spill file.
+inline constexpr std::size_t kept_text_bytes = 5'000'000;
+/// Stderr keeps at least this much room beside a long stdout: enough for a traceback.
+inline constexpr std::size_t traceback_bytes = 10'000;
+/// The `error` of a result, and each part of a note.
+inline constexpr std::size_t message_bytes = 1000;
 /// How far masking looks ahead. The largest RSA key in use takes 13 KB.
 inline constexpr std::size_t held_back_bytes = 16 * kib;
 /// Masking a shorter exact value, such as `1`, would shred ordinary output.
@@ -103,6 +113,7 @@ inline constexpr std::size_t control_string_length = 4 * kib;
 inline constexpr auto deadline_slack = 5s;
 /// The host gives up this much earlier, so the result is out in time on a busy machine.
 inline constexpr auto deadline_margin = 500ms;
+inline constexpr auto usable_slack = deadline_slack - deadline_margin;
 /// A cell that ignores an interrupt for this long is killed.
 inline constexpr auto interrupt_grace = 2s;
 /// Silence that counts as a broken link is half of `connect_timeout`, so that another attempt fits
@@ -153,12 +164,6 @@ inline constexpr auto connecting_time = 3s;
 inline constexpr std::size_t remembered_sessions = 256;
 /// Given-up kernels that one record remembers to kill. Older ones are left to their idle limit.
 inline constexpr std::size_t retired_kernels = 32;
-/// The text part of one display, and a spill file.
-inline constexpr std::size_t kept_text_bytes = 5'000'000;
-/// Stderr keeps at least this much room beside a long stdout: enough for a traceback.
-inline constexpr std::size_t traceback_bytes = 10'000;
-/// The `error` of a result, and each part of a note.
-inline constexpr std::size_t message_bytes = 1000;
 
 // The event loop and its children.
 

@@ -109,8 +109,7 @@ void KernelMachine::greet_followed_cell(Hello hello) {
   job.known_ended = ours && !hello.remaining;
   if (!std::exchange(job.greeted, true)) {
     if (watching && hello.remaining) {
-      job.outage.move_deadline(services_.now() + *hello.remaining + limits::deadline_slack -
-                               limits::deadline_margin);
+      job.outage.move_deadline(services_.now() + *hello.remaining + limits::usable_slack);
     }
     port_.tell_session(KernelAnswered{plan_.id, std::move(hello)});
   }

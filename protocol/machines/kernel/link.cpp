@@ -13,11 +13,13 @@ std::size_t files_input_limit(const BackendAddress& backend) {
   return (client ? limits::client_input_bytes : limits::files_input_bytes) - 128;
 }
 
+Duration stall_time(Duration connect_timeout) {
+  return std::clamp<Duration>(connect_timeout / 2, limits::shortest_stall, limits::longest_stall);
+}
+
 Link::Link(KernelPort& port, const KernelPlan& plan)
     : port_(port), wire_(plan.wire), input_limit_(files_input_limit(plan.target.backend)),
-      connect_timeout_(plan.connect_timeout),
-      stall_(std::clamp<Duration>(plan.connect_timeout / 2, limits::shortest_stall,
-                                  limits::longest_stall)),
+      connect_timeout_(plan.connect_timeout), stall_(stall_time(plan.connect_timeout)),
       first_patience_(
           std::min(std::max(stall_, plan.connect_timeout / 3), plan.connect_timeout * 9 / 10)) {}
 

@@ -99,5 +99,7 @@ private:
 
 /// The most that the stdin of one `files` command may hold.
 std::size_t files_input_limit(const BackendAddress& backend);
+/// The silence after which a link counts as broken.
+Duration stall_time(Duration connect_timeout);
 
 } // namespace holdfast

@@ -5,11 +5,6 @@
 #include <algorithm>
 
 namespace holdfast {
-namespace {
-
-constexpr Duration usable_slack = limits::deadline_slack - limits::deadline_margin;
-
-} // namespace
 
 void SessionMachine::begin_cell() {
   const bool waited_for_lock = turn_->retry_at != Time{};
@@ -32,7 +27,7 @@ void SessionMachine::begin_look() {
   } else if (!ledger_->kernel || ledger_->cells == CellNumber{}) {
     fail(ErrorCode::no_cell, "This session has no cell whose result is still kept");
   } else {
-    set_deadline(services_.now() + settings_.connect_timeout + usable_slack);
+    set_deadline(services_.now() + settings_.connect_timeout + limits::usable_slack);
     watch_cell(ledger_->pending.value_or(ledger_->cells));
     if (turn_->errand.tell_interrupted) {
       tell_kernel(InterruptCell{});
@@ -112,7 +107,8 @@ void SessionMachine::on(const KernelAnswered& news) {
   if (turn_->phase == Phase::watching && news.hello.remaining) {
     journal_.note("orphan_awaited", cell_id());
     turn_->orphan_running = true;
-    set_deadline(std::max(turn_->deadline, services_.now() + *news.hello.remaining + usable_slack));
+    set_deadline(
+        std::max(turn_->deadline, services_.now() + *news.hello.remaining + limits::usable_slack));
     ledger_.try_save();
   }
 }
@@ -302,7 +298,7 @@ Duration SessionMachine::timeout() const {
 }
 
 Duration SessionMachine::call_budget() const {
-  return settings_.connect_timeout + timeout() + usable_slack;
+  return settings_.connect_timeout + timeout() + limits::usable_slack;
 }
 
 Time SessionMachine::connect_by() const {

@@ -8,8 +8,6 @@ namespace holdfast {
 namespace {
 
 constexpr std::string_view not_started = " before it started; it did not run";
-/// A full queue of cells that each bring a hundred kilobytes of code and tool schemas fits.
-constexpr std::size_t queued_bytes = 128 * limits::mib;
 
 std::size_t add_size(std::size_t bytes, const Errand& errand) {
   if (errand.kind != Errand::Kind::cell) {
@@ -42,10 +40,11 @@ void SessionMachine::on(Execute order) {
                   " cells already wait for this kernel, which is the limit. This one did not run");
     return;
   }
-  if (std::accumulate(queue_.begin(), queue_.end(), add_size(0, errand), add_size) > queued_bytes) {
+  if (std::accumulate(queue_.begin(), queue_.end(), add_size(0, errand), add_size) >
+      limits::queued_bytes) {
     turn_away(errand, ErrorCode::busy,
               "The cells that wait for this kernel would pass the limit of " +
-                  std::to_string(queued_bytes / limits::mib) +
+                  std::to_string(limits::queued_bytes / limits::mib) +
                   " MiB of code and tools. This one did not run");
     return;
   }

@@ -14,8 +14,6 @@ using Kind = JsonView::Kind;
 
 /// No open request has this serial.
 constexpr std::uint64_t notification_serial = 0;
-/// The text of all unanswered requests: a megabyte for each of 500 kernels.
-constexpr std::size_t open_request_bytes = 512 * limits::mib;
 
 JsonObject envelope() {
   JsonObject message;
@@ -246,8 +244,8 @@ std::string RpcPeer::passed_limit(const Params& message) const {
   if (passes(open_.size(), limits::open_requests)) {
     return std::to_string(limits::open_requests);
   }
-  return passes(open_bytes_, open_request_bytes)
-             ? std::to_string(open_request_bytes / limits::mib) + " MiB of"
+  return passes(open_bytes_, limits::open_request_bytes)
+             ? std::to_string(limits::open_request_bytes / limits::mib) + " MiB of"
              : "";
 }
 
