@@ -128,9 +128,6 @@ void Container::create() const {
   if (options_.without_dev_shm) {
     arguments.emplace_back("--ipc=none");
   }
-  if (options_.pids_limit) {
-    arguments.push_back("--pids-limit=" + std::to_string(*options_.pids_limit));
-  }
   if (options_.tmpfs) {
     arguments.push_back("--tmpfs=" + *options_.tmpfs);
   }
@@ -223,10 +220,6 @@ void Container::unpause() const {
 
 void Container::remove() const {
   rig_.docker({"rm", "--force", name_});
-}
-
-void Container::limit_memory(const std::string& memory) const {
-  rig_.docker({"update", "--memory", memory, "--memory-swap", memory, name_});
 }
 
 Finished Container::exec(const Argv& argv) const {

@@ -51,7 +51,6 @@ public:
     /// Leaves only `/dev/shm` writable.
     bool read_only = false;
     bool without_dev_shm = false;
-    std::optional<int> pids_limit;
     /// As for `--tmpfs`, such as `/tmp:size=1m`.
     std::optional<std::string> tmpfs;
     /// A directory that is seen inside under the same path. Programs then run as the current user.
@@ -78,7 +77,6 @@ public:
   void remove() const;
   /// After `remove`: another container, with the same name.
   void create() const;
-  void limit_memory(const std::string& memory) const;
   /// Runs a program inside.
   [[nodiscard]] Finished exec(const Argv& argv) const;
 

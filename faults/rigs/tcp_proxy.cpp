@@ -117,12 +117,6 @@ void TcpProxy::refuse() {
   reset();
 }
 
-void TcpProxy::stall() {
-  const std::lock_guard lock(mutex_);
-  stalled_ = true;
-  hold(true, true);
-}
-
 void TcpProxy::stall_open_connections() {
   const std::lock_guard lock(mutex_);
   hold(true, true);

@@ -32,15 +32,13 @@ public:
   void reset();
   /// Resets the open connections, and refuses new ones until `heal`.
   void refuse();
-  /// Until `heal`, no byte moves on any connection, and neither end is told.
-  void stall();
-  /// The same for the connections that are open now; new ones work.
+  /// No byte moves on the connections that are open now, and neither end is told. New ones work.
   void stall_open_connections();
   /// On the connections that are open now, requests arrive and answers don't.
   void hold_replies();
   /// Ends all of the above. Bytes that were held back are delivered.
   void heal();
-  /// Goes straight to any mix of `refuse` and `stall`, and resets nothing.
+  /// Whether new connections are refused, and whether all stand still. Resets nothing.
   void set(bool refusing, bool stalled);
   /// No byte moves again on the connections that are open now, even after `heal`.
   void forget_open_connections();
