@@ -5,26 +5,33 @@
 #include <array>
 
 namespace holdfast::faults {
+namespace {
 
-std::span<const std::string_view> promise_names() {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"no_hang", "no_silent_loss", "no_false_loss", "at_most_once",
-                                       "isolation", "authority", "recovers", "no_leak"});
-  return names;
-}
+struct Checker {
+  std::string_view promise;
+  void (*check)(Evidence&);
+};
+
+constexpr auto checkers = std::to_array<Checker>({
+    {"no_hang", check_no_hang},
+    {"no_silent_loss", check_no_silent_loss},
+    {"no_false_loss", check_no_false_loss},
+    {"at_most_once", check_at_most_once},
+    {"isolation", check_isolation},
+    {"authority", check_authority},
+    {"recovers", check_recovers},
+    {"no_leak", check_no_leak},
+    {"expect", check_expectations},
+});
+
+} // namespace
 
 std::vector<Violation> check(const History& history) {
-  // In the order of the names.
-  constexpr std::array checkers{check_no_hang,      check_no_silent_loss, check_no_false_loss,
-                                check_at_most_once, check_isolation,      check_authority,
-                                check_recovers,     check_no_leak};
   Evidence evidence(history);
-  for (std::size_t index = 0; index < checkers.size(); ++index) {
-    evidence.begin(promise_names()[index]);
-    checkers.at(index)(evidence);
+  for (const Checker& checker : checkers) {
+    evidence.begin(checker.promise);
+    checker.check(evidence);
   }
-  evidence.begin("expect");
-  check_expectations(evidence);
   return evidence.take_violations();
 }
 

@@ -15,8 +15,6 @@ struct Violation {
 /// Judges a history from any target against the eight promises, then against the steps' `expect`.
 std::vector<Violation> check(const History& history);
 
-std::span<const std::string_view> promise_names();
-
 /// "step 3 (cell of a)", counting from 1, or "the healed phase's cell of a".
 std::string describe_step(const History& history, StepIndex step);
 
@@ -26,9 +24,6 @@ struct Mismatch {
   std::string wanted;
   std::string got;
 };
-
-/// Its `expect` is not judged then, as it may count on the fault that was skipped.
-bool follows_a_skip(const History& history, const Call& call);
 
 /// `subset` is a step's `expect` or `observed`.
 std::vector<Mismatch> mismatches(const Call& call, const std::string& subset);

@@ -63,11 +63,11 @@ private:
   std::vector<Violation> violations_;
 };
 
-// One file each.
 /// False if a caller rightly gets another text: escapes stripped, a secret masked, a middle cut
 /// out.
 bool arrives_unchanged(const std::string& printed);
 
+// One file each.
 void check_no_hang(Evidence& evidence);
 void check_no_silent_loss(Evidence& evidence);
 void check_no_false_loss(Evidence& evidence);

@@ -24,6 +24,14 @@ void compare(const Json& wanted, const Json& got, const std::string& prefix,
   }
 }
 
+/// Its `expect` is not judged then, as it may count on the fault that was skipped.
+bool follows_a_skip(const History& history, const Call& call) {
+  return std::ranges::any_of(history.strikes, [&](const Strike& strike) {
+    return strike.skipped && (call.answers.empty() || strike.step == call.step ||
+                              strike.began <= call.answers[0].time);
+  });
+}
+
 } // namespace
 
 std::vector<Mismatch> mismatches(const Call& call, const std::string& subset) {
@@ -40,21 +48,13 @@ std::vector<Mismatch> mismatches(const Call& call, const std::string& subset) {
   return found;
 }
 
-bool follows_a_skip(const History& history, const Call& call) {
-  return std::ranges::any_of(history.strikes, [&](const Strike& strike) {
-    return strike.skipped && (call.answers.empty() || strike.step == call.step ||
-                              strike.began <= call.answers[0].time);
-  });
-}
-
 void check_expectations(Evidence& evidence) {
   for (const auto& [index, call] : evidence.history().calls) {
-    if (follows_a_skip(evidence.history(), call)) {
+    const std::string& expect = evidence.history().steps[index].expect;
+    if (expect.empty() || follows_a_skip(evidence.history(), call)) {
       continue;
     }
-    const std::string& expect = evidence.history().steps[index].expect;
-    for (const auto& [key, wanted, got] :
-         expect.empty() ? std::vector<Mismatch>{} : mismatches(call, expect)) {
+    for (const auto& [key, wanted, got] : mismatches(call, expect)) {
       evidence.report(
           index, std::string(key).append(": wanted ").append(wanted).append(", got ").append(got));
     }

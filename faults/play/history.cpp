@@ -41,6 +41,17 @@ std::string_view line_around(std::string_view text, std::size_t at) {
   return line.empty() ? "(the end)" : line;
 }
 
+/// Without the newline.
+std::string trace_line(const Happening& happening) {
+  JsonObject line;
+  line.seconds("t", happening.when.time);
+  if (happening.host != HostLife{}) {
+    line.text("host", std::to_string(happening.host.value));
+  }
+  add_event(line, happening.event);
+  return line.finish();
+}
+
 } // namespace
 
 std::uint64_t hash_of(const History& history) {
@@ -56,16 +67,6 @@ std::uint64_t hash_of(const History& history) {
     }
   }
   return add.value();
-}
-
-std::string trace_line(const Happening& happening) {
-  JsonObject line;
-  line.seconds("t", happening.when.time);
-  if (happening.host != HostLife{}) {
-    line.text("host", std::to_string(happening.host.value));
-  }
-  add_event(line, happening.event);
-  return line.finish();
 }
 
 std::string trace_text(const History& history) {

@@ -142,8 +142,6 @@ struct History {
 
 /// The same for the same events, in any process.
 std::uint64_t hash_of(const History& history);
-/// One line of a trace, without the newline.
-std::string trace_line(const Happening& happening);
 /// The history as a trace file.
 std::string trace_text(const History& history);
 /// The first line in which two traces differ, from both; empty if they don't.
