@@ -1,6 +1,7 @@
 #include "actors/library/relays.hpp"
 #include "actors/library/translation.hpp"
 #include "actors/real/host_settings.hpp"
+#include "actors/real/log.hpp"
 
 #include <holdfast/holdfast.hpp>
 

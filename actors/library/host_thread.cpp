@@ -1,6 +1,7 @@
 #include "actors/library/host_thread.hpp"
 
 #include "actors/library/callback_threads.hpp"
+#include "actors/real/log.hpp"
 
 #include <csignal>
 

@@ -1,6 +1,7 @@
 #include "actors/library/relays.hpp"
 
 #include "actors/library/translation.hpp"
+#include "actors/real/log.hpp"
 #include "protocol/model/json_view.hpp"
 
 #include <algorithm>

@@ -1,6 +1,8 @@
+#include "actors/real/log.hpp"
+
 #include "actors/real/io/nonblocking_writer.hpp"
-#include "actors/real/real_world.hpp"
 #include "protocol/model/limits.hpp"
+#include "protocol/model/owner.hpp"
 #include "protocol/text/captured_text.hpp"
 
 #include <spdlog/logger.h>

@@ -1,6 +1,7 @@
 #include "actors/real/real_world.hpp"
 
 #include "actors/real/io/streams.hpp"
+#include "actors/real/log.hpp"
 #include "actors/real/modal/bridge.hpp"
 #include "actors/real/process/child.hpp"
 #include "actors/real/process/client_process.hpp"

@@ -7,16 +7,6 @@
 
 namespace holdfast {
 
-/// Sends logs to stderr from `level` up: `trace`, `debug`, `info`, `warn`, `error` or `off`.
-/// Throws `UsageError` for another name. Without a call the level is `warn`.
-void set_log_level(std::string_view level);
-
-enum class LogLevel { debug, info, warn, error };
-/// Whether a message of this level would be shown.
-bool logs(LogLevel level);
-/// Cleans `message` and logs it.
-void log(LogLevel level, std::string_view message);
-
 /// Something under way on the world's loop. Destroying it ends that, and no callback follows. It
 /// may be destroyed from its own callback, and must not outlive the world.
 class Activity {

@@ -1,5 +1,6 @@
 #include "actors/real/state/trace.hpp"
 
+#include "actors/real/log.hpp"
 #include "protocol/model/json_text.hpp"
 #include "protocol/model/limits.hpp"
 

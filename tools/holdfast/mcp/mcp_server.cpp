@@ -1,5 +1,6 @@
 #include "tools/holdfast/mcp/mcp_server.hpp"
 
+#include "actors/real/log.hpp"
 #include "protocol/model/serial.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/holdfast/config/host_files.hpp"

@@ -1,5 +1,6 @@
 #include "tools/holdfast/rpc/line_channel.hpp"
 
+#include "actors/real/log.hpp"
 #include "protocol/model/limits.hpp"
 
 #include <unistd.h>

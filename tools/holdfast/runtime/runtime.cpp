@@ -1,5 +1,6 @@
 #include "tools/holdfast/runtime/runtime.hpp"
 
+#include "actors/real/log.hpp"
 #include "actors/real/process/spawn.hpp"
 
 namespace holdfast::cli {
