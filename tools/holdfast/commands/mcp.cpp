@@ -3,8 +3,6 @@
 #include "tools/holdfast/mcp/mcp_server.hpp"
 #include "tools/holdfast/runtime/direct_backend.hpp"
 
-#include <charconv>
-
 namespace holdfast::cli {
 namespace {
 
@@ -13,12 +11,7 @@ Duration read_patience(const Invocation& invocation) {
   if (!text) {
     return limits::mcp_patience;
   }
-  double seconds = 0;
-  const char* end = text->data() + text->size();
-  const auto parsed = std::from_chars(text->data(), end, seconds);
-  const bool is_number = parsed.ec == std::errc{} && parsed.ptr == end;
-  return (is_number ? InputField("--wait", seconds) : InputField("--wait", *text))
-      .positive_seconds();
+  return InputField("--wait", number_or_text(*text)).positive_seconds();
 }
 
 int run_mcp(const Invocation& invocation) {

@@ -15,12 +15,7 @@ InputField::Value flag_value(const SettingFlag& flag) {
   }
   const std::string& text = flag.values.back();
   if (flag.spec->type == SettingType::number) {
-    double number = 0;
-    const char* end = text.data() + text.size();
-    const auto read = std::from_chars(text.data(), end, number);
-    if (read.ec == std::errc{} && read.ptr == end) {
-      return number;
-    }
+    return number_or_text(text);
   }
   return text;
 }
@@ -39,6 +34,16 @@ std::string flag_name(std::string_view setting) {
   std::string flag = "--" + std::string(setting);
   std::ranges::replace(flag, '_', '-');
   return flag;
+}
+
+InputField::Value number_or_text(const std::string& text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto read = std::from_chars(text.data(), end, number);
+  if (read.ec == std::errc{} && read.ptr == end) {
+    return number;
+  }
+  return text;
 }
 
 Config load_config(AllSettings defaults, const std::optional<std::string>& file,

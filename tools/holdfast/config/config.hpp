@@ -27,6 +27,8 @@ struct SettingFlag {
 
 /// `on_timeout` becomes `--on-timeout`.
 std::string flag_name(std::string_view setting);
+/// A flag's value: a number if all of `text` is one.
+InputField::Value number_or_text(const std::string& text);
 
 /// Lays the config file over `defaults` and the flags over that, then fills in what comes from the
 /// environment. Without `file`, the user's own is read if it exists. Throws `UsageError`.

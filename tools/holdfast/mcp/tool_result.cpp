@@ -45,14 +45,13 @@ void shorten_texts(Result& result) {
 }
 
 std::string_view progress_of(const Result& result) {
-  return result.ran == Ran::yes
-             ? "[The cell is still running; any output above is all so far. Call wait_for_cell to "
-               "keep waiting, or interrupt_cell to stop it. Do not send the code again.]"
-             : "[The cell is not known to have started: its kernel is starting, out of reach, or "
-               "in use "
-               "by an earlier cell or another Holdfast process. Call wait_for_cell to keep "
-               "waiting, or "
-               "interrupt_cell to stop it. Do not send the code again.]";
+  if (result.ran == Ran::yes) {
+    return "[The cell is still running; any output above is all so far. Call wait_for_cell to "
+           "keep waiting, or interrupt_cell to stop it. Do not send the code again.]";
+  }
+  return "[The cell is not known to have started: its kernel is starting, out of reach, or in use "
+         "by an earlier cell or another Holdfast process. Call wait_for_cell to keep waiting, or "
+         "interrupt_cell to stop it. Do not send the code again.]";
 }
 
 std::string ending_of(const Result& result) {

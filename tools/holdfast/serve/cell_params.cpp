@@ -78,10 +78,6 @@ Target read_target(const Params& params, const AllSettings& settings) {
   return target;
 }
 
-CellRequest read_cell_request(const Params& params, const AllSettings& settings) {
-  return read_cell_request(params, read_target(params, settings));
-}
-
 CellRequest read_cell_request(const Params& params, Target target) {
   const auto time_limit = [](const InputField& field) { return field.positive_seconds(); };
   const auto budget = [](const InputField& field) { return field.count(0); };

@@ -10,9 +10,7 @@ namespace holdfast::cli {
 Owner read_owner(const Params& params);
 /// The owner and `backend`.
 Target read_target(const Params& params, const AllSettings& settings);
-/// All that `execute` takes but `stream`.
-CellRequest read_cell_request(const Params& params, const AllSettings& settings);
-/// The same for a target that is known.
+/// All else that `execute` takes, but `stream`.
 CellRequest read_cell_request(const Params& params, Target target);
 
 } // namespace holdfast::cli

@@ -55,7 +55,7 @@ Caller Server::answering(const RpcReply& reply) {
 
 void Server::execute(const Params& params, const RpcReply& reply) {
   params.allow_only(execute_params);
-  CellRequest request = read_cell_request(params, settings_);
+  CellRequest request = read_cell_request(params, read_target(params, settings_));
   resolve_local_paths(request, settings_);
   Caller caller = answering(reply);
   if (params.read("stream", &InputField::flag).value_or(false)) {
