@@ -42,7 +42,7 @@ bool KernelMachine::read(Frame frame) {
     return read_event(std::move(frame));
   }
   if (verb == Verb::refused) {
-    return read_refused(frame.cell);
+    return read_refused_cell(frame.cell);
   }
   if (verb == Verb::disposed && job_ && job_->kind == Job::Kind::dispose) {
     note("kernels_disposed");
@@ -59,7 +59,7 @@ bool KernelMachine::read(Frame frame) {
   if (verb == Verb::hello) {
     return read_hello(*document);
   }
-  return verb == Verb::gone ? read_gone(*document) : read_refusal(verb, *document);
+  return verb == Verb::gone ? read_gone(*document) : read_cannot_or_failed(verb, *document);
 }
 
 bool KernelMachine::read_hello(std::string_view document) {
@@ -153,11 +153,11 @@ void KernelMachine::replace_stillborn(const Death& death) {
   link_.rename_spawn(to_hex(services_.random()));
   link_.reject(services_.now());
   link_failed({ErrorCode::start_failed,
-               std::exchange(job_->lost_one, true) ? Outlook::lasting : Outlook::passing, false,
-               "The kernel died as it started: " + death.detail});
+               std::exchange(job_->had_stillborn, true) ? Outlook::lasting : Outlook::passing,
+               false, "The kernel died as it started: " + death.detail});
 }
 
-bool KernelMachine::read_refusal(Verb verb, std::string_view document) {
+bool KernelMachine::read_cannot_or_failed(Verb verb, std::string_view document) {
   auto refusal = parse_refusal(document);
   if (!refusal || !job_) {
     return false;
@@ -179,7 +179,7 @@ bool KernelMachine::read_refusal(Verb verb, std::string_view document) {
   return true;
 }
 
-bool KernelMachine::read_refused(CellNumber cell) {
+bool KernelMachine::read_refused_cell(CellNumber cell) {
   if (!job_ || !job_->follows_cell() || cell != job_->position.cell) {
     return true;
   }

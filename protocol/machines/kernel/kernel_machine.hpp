@@ -33,7 +33,7 @@ private:
     bool greeted = false;
     bool interrupted = false;
     /// A start has found its kernel dead.
-    bool lost_one = false;
+    bool had_stillborn = false;
     /// A greeting said that the cell had started.
     bool known_started = false;
     /// A greeting said that it had ended, so what comes now is only history.
@@ -59,20 +59,20 @@ private:
 
   // kernel_frames.cpp: what the far side says.
   void on(FramesArrived arrival);
-  void on(QueueMoved news);
   void on(const CommandEnded& end);
   /// These return false for a frame that makes no sense.
   bool read(Frame frame);
   bool read_hello(std::string_view document);
   bool read_gone(std::string_view document);
-  bool read_refusal(Verb verb, std::string_view document);
-  bool read_refused(CellNumber cell);
+  bool read_cannot_or_failed(Verb verb, std::string_view document);
+  bool read_refused_cell(CellNumber cell);
   bool read_event(Frame event);
   void replace_stillborn(const Death& death);
   void greet_new_kernel(Hello hello);
   void greet_followed_cell(Hello hello);
 
   // kernel_machine.cpp: time, and the end of a job.
+  void on(QueueMoved news);
   void advance();
   void pursue(Job& job, Time now);
   void link_failed(TransportFailure failure);

@@ -35,16 +35,16 @@ void Ledger::unlock() {
 
 void Ledger::announce_close() {
   announcing_ = true;
-  close_lock_is_taken();
+  contend_for_close_lock();
 }
 
 bool Ledger::close_announced() {
-  const bool announced = close_lock_is_taken();
+  const bool announced = contend_for_close_lock();
   services_.records().unlock(key_ + close_suffix);
   return announced;
 }
 
-bool Ledger::close_lock_is_taken() {
+bool Ledger::contend_for_close_lock() {
   try {
     return !services_.records().try_lock(key_ + close_suffix);
   } catch (const StoreError& error) {

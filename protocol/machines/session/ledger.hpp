@@ -53,8 +53,8 @@ public:
   [[nodiscard]] std::string location() const { return services_.records().location(key_); }
 
 private:
-  /// Tries to take it.
-  bool close_lock_is_taken();
+  /// Takes it if it is free. Returns whether another host has it.
+  bool contend_for_close_lock();
 
   Services& services_;
   Target target_;
