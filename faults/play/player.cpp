@@ -92,9 +92,10 @@ private:
       }
     }
     // Cells that nobody waits for any more could hold every slot.
-    for (const Target& target :
-         history_.settings.max_kernels < targets.size() ? targets : std::set<Target>{}) {
-      take_added({.kind = Step::Kind::result, .place = {target.owner, target.backend}});
+    if (history_.settings.max_kernels < targets.size()) {
+      for (const Target& target : targets) {
+        take_added({.kind = Step::Kind::result, .place = {target.owner, target.backend}});
+      }
     }
     for (const Target& target : targets) {
       take_added({.place = {target.owner, target.backend},
@@ -140,7 +141,11 @@ private:
       latest_cell_ = index;
     }
     for (const Fault& fault : step.during) {
-      fault.at.empty() ? strike_later(fault, index) : triggers_.push_back({index, &fault});
+      if (fault.at.empty()) {
+        strike_later(fault, index);
+      } else {
+        triggers_.push_back({index, &fault});
+      }
     }
     arena_.call(call.host, index);
     return call;

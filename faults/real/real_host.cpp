@@ -207,7 +207,8 @@ void RealHost::hear() {
   for (const std::string& line : take_lines(output)) {
     take_message(line);
   }
-  if (std::exchange(running_, open) && !open && (!leaving_ || code % (128 + SIGKILL) != 0)) {
+  const bool ended_as_asked = leaving_ && (code == 0 || code == 128 + SIGKILL);
+  if (std::exchange(running_, open) && !open && !ended_as_asked) {
     audience_.on_breakdown("a host exited with code " + std::to_string(code) + ": " + complaint_);
   }
 }
@@ -240,8 +241,8 @@ void RealHost::take_message(std::string_view line) {
                              JsonObject answer;
                              answer.text("jsonrpc", "2.0").raw("id", id);
                              const Json error{{"code", 1}, {"message", reply.text}};
-                             reply.ok ? answer.raw("result", reply.text)
-                                      : answer.raw("error", error.dump());
+                             answer.raw(reply.ok ? "result" : "error",
+                                        reply.ok ? reply.text : error.dump());
                              send(answer.finish());
                            });
   } else if (!message.contains("result")) {

@@ -28,7 +28,11 @@ void Saboteur::strike(const Fault& fault, const Agenda::Job& on_end) {
   set_link();
   rigs::TcpProxy* network = machine_.network();
   if (fault.kind == ssh_drop) {
-    network != nullptr ? network->reset() : witness_.kill_commands(address_);
+    if (network != nullptr) {
+      network->reset();
+    } else {
+      witness_.kill_commands(address_);
+    }
   } else if (fault.kind == ssh_blackhole) {
     network->forget_open_connections();
   } else if (fault.kind == container_restart || fault.kind == container_remove) {
@@ -41,7 +45,11 @@ void Saboteur::strike(const Fault& fault, const Agenda::Job& on_end) {
     });
   }
   once_done([this, number, lasts = duration_of(fault)] {
-    lasts == Duration{} ? end(number) : agenda_.after(lasts, [this, number] { end(number); });
+    if (lasts == Duration{}) {
+      end(number);
+    } else {
+      agenda_.after(lasts, [this, number] { end(number); });
+    }
   });
 }
 
@@ -66,7 +74,11 @@ void Saboteur::heal() {
 }
 
 void Saboteur::once_done(const Agenda::Job& job) {
-  switches_ > 0 ? agenda_.in_background([] {}, job) : job();
+  if (switches_ > 0) {
+    agenda_.in_background([] {}, job);
+  } else {
+    job();
+  }
 }
 
 bool Saboteur::holds(Fault::Kind kind) const {

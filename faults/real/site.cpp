@@ -71,13 +71,18 @@ public:
     if (to == Power::removed) {
       container_.remove();
     } else if (to == Power::stopped) {
-      from == Power::removed ? void() : container_.stop();
+      if (from != Power::removed) {
+        container_.stop();
+      }
       gone_ = from == Power::removed;
     } else if (from == Power::paused) {
       container_.unpause();
     } else if (from != Power::running) {
-      from == Power::removed || std::exchange(gone_, false) ? container_.create()
-                                                            : container_.start();
+      if (from == Power::removed || std::exchange(gone_, false)) {
+        container_.create();
+      } else {
+        container_.start();
+      }
     }
     if (to == Power::paused) {
       container_.pause_when_settled();

@@ -154,7 +154,11 @@ void TcpProxy::listen(bool listening) {
   if (!socket_.empty()) {
     // A Unix socket that was shut down can't listen again, so it is moved out of the way.
     const auto aside = socket_.native() + ".aside";
-    listening ? ::rename(aside.c_str(), socket_.c_str()) : ::rename(socket_.c_str(), aside.c_str());
+    if (listening) {
+      ::rename(aside.c_str(), socket_.c_str());
+    } else {
+      ::rename(socket_.c_str(), aside.c_str());
+    }
   } else if (listening) {
     checked(::listen(listener_.get(), SOMAXCONN));
   } else {

@@ -108,7 +108,10 @@ InputField JsonPlace::field() const {
 
 void JsonPlace::need_object() const {
   if (!value_.is_object()) {
-    path_.empty() ? fail("it must hold one JSON object") : field().refuse("an object");
+    if (path_.empty()) {
+      fail("it must hold one JSON object");
+    }
+    field().refuse("an object");
   }
 }
 

@@ -62,9 +62,13 @@ Action read_action(const JsonPlace& object) {
   const std::string_view name = action_names()[index];
   const JsonPlace main = object.at(name);
   Action action{static_cast<Action::Kind>(index)};
+  // The one other key that each action may have, in the order of the enum.
   constexpr std::array<std::string_view, 8> companions{"to", "", "times", "stubborn", "at_once"};
-  companions.at(index).empty() ? object.allow_keys({name})
-                               : object.allow_keys({name, companions.at(index)});
+  if (companions.at(index).empty()) {
+    object.allow_keys({name});
+  } else {
+    object.allow_keys({name, companions.at(index)});
+  }
   if (action.kind == set || action.kind == get) {
     action.text = read_variable(main);
   } else if (action.kind == print || action.kind == raise) {
@@ -164,8 +168,11 @@ void read_call(const JsonPlace& object, std::string_view name, Step& step) {
   } else if (call.value().is_string()) {
     step.place.owner = at_place(call, [&] { return resolve_owner(call.value(), std::nullopt); });
   } else {
-    step.kind == Step::Kind::result ? call.allow_keys({"session", "child", "backend", "wait"})
-                                    : call.allow_keys({"session", "child", "backend"});
+    if (step.kind == Step::Kind::result) {
+      call.allow_keys({"session", "child", "backend", "wait"});
+    } else {
+      call.allow_keys({"session", "child", "backend"});
+    }
     step.place = read_place(call);
     read_if(call, "wait", step.request.wait, &InputField::seconds);
   }

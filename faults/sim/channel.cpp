@@ -92,7 +92,11 @@ void Channel::print(std::string bytes) {
   if (link_.spells_.truncate.use_up(now)) {
     // A caller's `execute` may keep both ends of a long output. A stream can only end early.
     const bool middle = wire_ == Wire::files && !universe_.dice.one_in(4);
-    middle ? cut_middle(bytes, universe_.dice) : bytes.resize(universe_.dice.below(bytes.size()));
+    if (middle) {
+      cut_middle(bytes, universe_.dice);
+    } else {
+      bytes.resize(universe_.dice.below(bytes.size()));
+    }
     muted_ = !middle;
   }
   post_output(std::move(bytes));

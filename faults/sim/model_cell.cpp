@@ -157,7 +157,11 @@ void ModelCell::take_reply(ToolCallId id, std::string_view reply) {
   host_.report("reply_delivered", order_.step);
   if (waiting_.empty()) {
     while_running(50us, [this] {
-      tool_error_ ? raise("holdfast_tools.ToolError: " + *tool_error_) : proceed();
+      if (tool_error_) {
+        raise("holdfast_tools.ToolError: " + *tool_error_);
+      } else {
+        proceed();
+      }
     });
   }
 }
@@ -183,7 +187,11 @@ void ModelCell::ask_to_stop(std::string_view reason) {
   if (stubborn_) {
     while_running(limits::interrupt_grace, [this] { host_.die(stopping_); });
   } else {
-    while_running(100us, [this] { stubborn_ ? void() : raise("KeyboardInterrupt"); });
+    while_running(100us, [this] {
+      if (!stubborn_) {
+        raise("KeyboardInterrupt");
+      }
+    });
   }
 }
 

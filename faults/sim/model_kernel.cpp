@@ -147,7 +147,9 @@ void ModelKernel::take(Visit& visit, Frame frame) {
   } else if (frame.verb == Verb::cell) {
     take_piece(visit, frame);
   } else if (frame.verb == Verb::reply) {
-    latest ? take_reply(frame) : void();
+    if (latest) {
+      take_reply(frame);
+    }
   } else if (!latest) {
     refuse(visit, frame.cell);
   } else if (frame.verb == Verb::interrupt) {
@@ -178,7 +180,11 @@ void ModelKernel::take_piece(Visit& visit, const Frame& piece) {
     return;
   }
   const std::string document = std::move(partial_cells_.extract(piece.cell).mapped());
-  busy() ? refuse(visit, piece.cell) : start_cell(piece.cell, document);
+  if (busy()) {
+    refuse(visit, piece.cell);
+  } else {
+    start_cell(piece.cell, document);
+  }
 }
 
 void ModelKernel::start_cell(CellNumber number, std::string_view document) {

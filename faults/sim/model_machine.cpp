@@ -58,7 +58,11 @@ void ModelMachine::heal() {
 
 void ModelMachine::later(Duration delay, std::function<void()> job) {
   universe_.scheduler.after(delay, [this, job = std::move(job)]() mutable {
-    link_.paused() ? frozen_jobs_.push_back(std::move(job)) : job();
+    if (link_.paused()) {
+      frozen_jobs_.push_back(std::move(job));
+    } else {
+      job();
+    }
   });
 }
 

@@ -49,7 +49,11 @@ bool Scheduler::step(Duration limit) {
     job();
   } else if (!ready_.empty()) {
     const std::size_t choice = choose(!timers_.empty() && timers_.front().due <= now_);
-    choice < ready_.size() ? run_actor(choice) : run_timer();
+    if (choice < ready_.size()) {
+      run_actor(choice);
+    } else {
+      run_timer();
+    }
     if (policy_ != Policy::fifo) {
       // Handlers take time, and now and then the whole host is held up, so I/O gets in between.
       now_ += dice_.up_to(dice_.one_in(200) ? Duration{5ms} : 40us);

@@ -25,8 +25,11 @@ public:
   [[nodiscard]] Duration now() const override { return universe_.now(); }
 
   void after(Duration delay, std::function<void()> job) override {
-    delay == Duration{} ? universe_.scheduler.urgently(std::move(job))
-                        : universe_.scheduler.after(delay, std::move(job));
+    if (delay == Duration{}) {
+      universe_.scheduler.urgently(std::move(job));
+    } else {
+      universe_.scheduler.after(delay, std::move(job));
+    }
   }
 
   bool run_until(const std::function<bool()>& done, Duration limit) override {
@@ -64,7 +67,9 @@ public:
       hosts_.at(life).leave();
     } else if (fault.kind == host_crash || fault.kind == power_cut) {
       hosts_.at(life).crash();
-      fault.kind == power_cut ? disk_.lose_recent_writes() : void();
+      if (fault.kind == power_cut) {
+        disk_.lose_recent_writes();
+      }
     } else if (fault.kind == host_disk_full) {
       disk_.fill_until(now() + duration_of(fault));
     } else {

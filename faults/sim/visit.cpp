@@ -89,14 +89,22 @@ void Visit::open(std::string_view document) {
     ModelKernel* kernel = machine_.kernel_in(opening_.kernel.directory);
     const bool same =
         kernel != nullptr && kernel->address().incarnation == opening_.kernel.incarnation;
-    same && kernel->alive() ? attach(*kernel) : report_dead(same ? kernel : nullptr);
+    if (same && kernel->alive()) {
+      attach(*kernel);
+    } else {
+      report_dead(same ? kernel : nullptr);
+    }
   }
 }
 
 void Visit::spawn() {
   if (ModelKernel* first = machine_.kernel_in(ModelMachine::directory_for(opening_.birth))) {
     machine_.universe().audience->on_machine_event("spawn_repeated", channel_.target(), {}, {});
-    first->alive() ? attach(*first) : report_dead(first);
+    if (first->alive()) {
+      attach(*first);
+    } else {
+      report_dead(first);
+    }
   } else if (!machine_.writable() || !machine_.can_fork()) {
     answer(Verb::cannot,
            JsonObject{}
@@ -128,7 +136,11 @@ void Visit::report_dead(const ModelKernel* kernel) {
     machine_.universe().audience->on_machine_event("log_read_from_disk", channel_.target(), {}, {});
   }
   take_events(*kernel);
-  behind(*kernel) ? close() : answer(Verb::gone, kernel->gone_document(false));
+  if (behind(*kernel)) {
+    close();
+  } else {
+    answer(Verb::gone, kernel->gone_document(false));
+  }
 }
 
 void Visit::note(const Frame& frame) {

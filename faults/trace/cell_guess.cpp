@@ -59,8 +59,11 @@ public:
   CellGuess guess() {
     add_tool_calls();
     if (!cell_.says("ran", "no")) {
-      cell_.result == nullptr || cell_.says("error_code", "unreachable") ? add_unseen_end()
-                                                                         : add_end();
+      if (cell_.result == nullptr || cell_.says("error_code", "unreachable")) {
+        add_unseen_end();
+      } else {
+        add_end();
+      }
     }
     add_caller_faults();
     add_link_faults();

@@ -67,8 +67,10 @@ private:
     }
     const auto json = nlohmann::json::parse(line, nullptr, false);
     std::optional<TracedEvent> event = json.is_object() ? read_event(json) : std::nullopt;
-    if (event) {
-      event->what == "trace" ? take_header(*event) : trace_.events.push_back(std::move(*event));
+    if (event && event->what == "trace") {
+      take_header(*event);
+    } else if (event) {
+      trace_.events.push_back(std::move(*event));
     }
     return event.has_value();
   }

@@ -58,7 +58,11 @@ std::string TimelinePage::html() const {
   std::string page(page_template.substr(0, at));
   // Without a '<', nothing in the data can end its element or begin another.
   for (const char letter : json_array(runs_, std::identity{})) {
-    letter == '<' ? page.append("\\u003c") : page.append(1, letter);
+    if (letter == '<') {
+      page.append("\\u003c");
+    } else {
+      page.append(1, letter);
+    }
   }
   return page.append(page_template.substr(at + slot.size()));
 }

@@ -228,7 +228,11 @@ void SessionMachine::after_cell(const JobEnded& end) {
   const auto* gone = std::get_if<Gone>(&end.outcome);
   if (const auto* superseded = std::get_if<Superseded>(&end.outcome)) {
     catch_up(*superseded);
-    look ? watch_cell(ledger_->pending.value_or(ledger_->cells)) : proceed();
+    if (look) {
+      watch_cell(ledger_->pending.value_or(ledger_->cells));
+    } else {
+      proceed();
+    }
   } else if (gone != nullptr && end.ran == Ran::no && !look) {
     journal_.note("cell_moved_to_new_kernel", cell_id());
     lose_kernel(gone->death, Ran::no);

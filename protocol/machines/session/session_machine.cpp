@@ -187,7 +187,11 @@ void SessionMachine::open_record() {
     if (!error.may_replace() || !(close || reset)) {
       const std::string message = notes::damaged_record(ledger_.location(), error);
       ledger_.unlock();
-      close ? finish_close(message) : fail(ErrorCode::start_failed, message);
+      if (close) {
+        finish_close(message);
+      } else {
+        fail(ErrorCode::start_failed, message);
+      }
       return;
     }
     ledger_.start_afresh();
