@@ -33,7 +33,7 @@ struct Campaign {
   std::uint64_t first_seed = 1;
   std::uint64_t seeds = 1000;
   std::size_t jobs = 1;
-  /// Asked about ten times a second, with the totals so far; false ends the campaign early.
+  /// Asked after each batch of seeds, with the totals so far; false ends the campaign early.
   std::function<bool(const Tally&)> carry_on;
 };
 

@@ -34,7 +34,7 @@ public:
   [[nodiscard]] bool awaits_death() const;
   /// Kills the commands that run on a machine, and spares its kernels.
   void kill_commands(const BackendAddress& backend);
-  /// Notes that whatever dies there now, dies of a restart.
+  /// The machine is about to stop, so the cause of a death there can no longer be told.
   void expect_restart(const BackendAddress& backend);
   /// The caller has asked for this session's cell to stop, which may be what kills its kernel.
   void expect_stop(const std::string& session);

@@ -27,7 +27,7 @@ struct Restrictions {
 Climate draw_climate(std::uint64_t seed, const std::optional<Restrictions>& restrictions = {});
 Step draw_step(const Climate& climate, std::uint64_t seed);
 
-/// At least ten cells; with `restrictions`, a few short ones.
+/// Ten cells; with `restrictions`, four short ones.
 Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& restrictions = {});
 
 /// Every fault but `power_cut`, which loses writes that the promises rest on.
