@@ -94,7 +94,7 @@ private:
     }
   }
 
-  // An alarm is only ever moved forward: an early tick is harmless, and a warm cell sets no timer.
+  // An alarm is only ever made earlier: an early tick is harmless, and a warm cell sets no timer.
   void wake_by(Time time) {
     if (alarm_at_ && *alarm_at_ <= time) {
       return;

@@ -2,7 +2,7 @@
 
 #include "actors/real/io/nonblocking_writer.hpp"
 #include "protocol/model/limits.hpp"
-#include "protocol/model/owner.hpp"
+#include "protocol/model/usage_error.hpp"
 #include "protocol/text/captured_text.hpp"
 
 #include <spdlog/logger.h>

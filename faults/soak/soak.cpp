@@ -16,7 +16,11 @@ void Findings::check(bool held, const std::string& claim) {
 }
 
 void Findings::check_figure(bool held, const std::string& claim, const std::string& figure) {
-  judges_figures_ ? check(held, claim + ": " + figure) : note(figure);
+  if (judges_figures_) {
+    check(held, claim + ": " + figure);
+  } else {
+    note(figure);
+  }
 }
 
 void Answers::add(bool right, const Result& result) {

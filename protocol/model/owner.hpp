@@ -1,17 +1,12 @@
 #pragma once
 
+#include "protocol/model/usage_error.hpp"
+
 #include <compare>
 #include <optional>
-#include <stdexcept>
 #include <string>
 
 namespace holdfast {
-
-/// Input from a user that can't be used. The message names the field and the cause.
-class UsageError : public std::runtime_error {
-public:
-  using std::runtime_error::runtime_error;
-};
 
 /// Whose kernel it is. Compared by its parts, so no id can pose as another's child.
 struct Owner {

@@ -1,4 +1,5 @@
 #include "actors/real/io/fd.hpp"
+#include "actors/real/log.hpp"
 #include "tests/transport/world_fixture.hpp"
 
 #include <csignal>

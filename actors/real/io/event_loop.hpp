@@ -1,6 +1,7 @@
 #pragma once
 
-#include "actors/real/real_world.hpp"
+#include "actors/real/io/activity.hpp"
+#include "actors/world.hpp"
 
 namespace holdfast {
 

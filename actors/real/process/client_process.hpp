@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/real/io/event_loop.hpp"
+#include "actors/real/process/commands.hpp"
 
 namespace holdfast {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/real/process/commands.hpp"
 #include "actors/real/process/reaper.hpp"
 
 namespace holdfast {

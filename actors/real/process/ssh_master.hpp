@@ -2,6 +2,8 @@
 
 #include "actors/real/process/child.hpp"
 
+#include <filesystem>
+
 namespace holdfast {
 
 /// `argv` as an ssh that can't ask anybody anything.

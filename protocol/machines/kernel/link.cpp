@@ -199,10 +199,11 @@ std::optional<TransportFailure> Link::check_silence(Time now) {
   if (resting_since_ || !answered_ || complete_ || now < last_heard_ + allowed_silence()) {
     return std::nullopt;
   }
+  TransportFailure failure{.message = "The link was silent for " + describe(allowed_silence())};
   port_.drop(*command_, true);
   forget_command();
   back_off(now);
-  return TransportFailure{.message = "The link was silent for " + describe(allowed_silence())};
+  return failure;
 }
 
 void Link::reject(Time now) {
