@@ -1,5 +1,6 @@
 #include "faults/campaign/campaign.hpp"
 
+#include "faults/play/interruption.hpp"
 #include "faults/scenario/generator.hpp"
 #include "faults/scenario/shrinker.hpp"
 #include "faults/sim/simulator.hpp"
@@ -12,7 +13,7 @@
 namespace holdfast::faults {
 namespace {
 
-constexpr std::uint64_t seeds_in_a_batch = 100;
+constexpr std::uint64_t seeds_in_a_batch = 10;
 constexpr std::uint64_t repeat_one_in = 64;
 // How many schedules a smaller scenario gets to show the same bug.
 constexpr std::uint64_t schedules_per_cut = 12;
@@ -92,7 +93,7 @@ Tally run_campaign(const Campaign& campaign) {
     }
     const std::scoped_lock lock(total_mutex);
     total.add(part);
-    return (!campaign.carry_on || campaign.carry_on(total)) &&
+    return !interrupted() && (!campaign.carry_on || campaign.carry_on(total)) &&
            total.failures.size() < Tally::kept_failures;
   });
   return total;

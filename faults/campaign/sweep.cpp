@@ -1,5 +1,6 @@
 #include "faults/campaign/sweep.hpp"
 
+#include "faults/play/interruption.hpp"
 #include "faults/scenario/generator.hpp"
 #include "faults/sim/simulator.hpp"
 
@@ -138,7 +139,7 @@ Sweep run_sweep(std::size_t jobs, bool pairs,
     if (progress) {
       progress(++done, sweep.points.size());
     }
-    return true;
+    return !interrupted();
   });
   return sweep;
 }

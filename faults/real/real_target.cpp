@@ -4,8 +4,6 @@
 #include "faults/real/real_arena.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 #include <set>
 
 namespace holdfast::faults {
@@ -13,8 +11,6 @@ namespace {
 
 /// Each is a server or a container.
 constexpr std::size_t most_machines = 8;
-
-std::atomic<bool> interrupted = false; // NOLINT(*-avoid-non-const-global-variables): for a signal
 
 template <class AnyScenario, class Visit> void for_each_place(AnyScenario& scenario, Visit visit) {
   for (auto& step : scenario.steps) {
@@ -49,24 +45,6 @@ Duration slowest_start(const History& history) {
 }
 
 } // namespace
-
-void stop_real_runs_on_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int /*number*/) { interrupted = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // As under `nohup`.
-    if (std::signal(number, SIG_IGN) != SIG_IGN) {
-      ::sigaction(number, &action, nullptr);
-    }
-  }
-}
-
-void throw_if_interrupted() {
-  if (interrupted) {
-    throw Interrupted();
-  }
-}
 
 std::filesystem::path find_holdfast() {
   std::error_code unknown;

@@ -1,28 +1,17 @@
 #pragma once
 
 #include "faults/play/history.hpp"
+#include "faults/play/interruption.hpp"
 #include "faults/scenario/generator.hpp"
 
 #include <filesystem>
 #include <memory>
-#include <stdexcept>
 
 namespace holdfast::rigs {
 class DockerRig;
 }
 
 namespace holdfast::faults {
-
-/// Ctrl-C came. All that a run set up is taken down as this passes through it.
-class Interrupted : public std::runtime_error {
-public:
-  Interrupted() : std::runtime_error("interrupted") {}
-};
-
-/// From now on, SIGINT, SIGTERM and SIGHUP make every real run throw `Interrupted`. A second signal
-/// ends the process, and the rigs' janitors clean up behind it.
-void stop_real_runs_on_signals();
-void throw_if_interrupted();
 
 /// A scenario played for real.
 struct RealRun {

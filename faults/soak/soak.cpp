@@ -19,7 +19,7 @@ void Findings::check_figure(bool held, const std::string& claim, const std::stri
   if (judges_figures_) {
     check(held, claim + ": " + figure);
   } else {
-    note(figure);
+    note("not judged whether " + claim + ": " + figure);
   }
 }
 

@@ -98,7 +98,7 @@ def fork_worker(directory: Directory) -> WorkerEnds:
     except (OSError, AttributeError) as error:
         for fd in (lifeline, anchor, *ends.far, *ends.near):
             os.close(fd)
-        raise OSError("cannot fork") from error
+        raise OSError(getattr(error, "errno", 0), "cannot fork") from error
     if pid:
         for fd in (lifeline, *ends.far):
             os.close(fd)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from .codec import Json
 
 KEEP_SECONDS = 7 * 86400
-# The supervisor's exit code when it could not fork the worker.
-NO_WORKER = 75
+# When the supervisor can't start the worker, its exit code is this plus the errno.
+NO_WORKER = 128
 
 
 def make_directory(directory: Directory, base: str, name: str, given: bool) -> str:
@@ -42,8 +42,8 @@ def supervise(request: Json, directory: Directory, secrets: list[str]) -> None:
         directory.take_over()
         try:
             worker = fork_worker(directory)
-        except OSError:
-            code = NO_WORKER
+        except OSError as error:
+            code = NO_WORKER + (error.errno or 0) % NO_WORKER
             return
         from .supervisor import Supervisor
         os.chdir("/")
@@ -85,8 +85,8 @@ def link(request: Json, rest: bytes, supervisor: int = 0) -> None:
         status = os.waitpid(supervisor, 0)[1] if supervisor else 0
     except ChildProcessError:
         status = 0
-    if status == NO_WORKER << 8:
-        return refuse("cannot fork a worker", request["dir"])
+    if (errno := (status >> 8) - NO_WORKER) >= 0:
+        return refuse("cannot fork a worker: " + os.strerror(errno), request["dir"])
     from .ending import death_by_status
     report(request, death_by_status(status) if os.WIFSIGNALED(status) else None)
 

@@ -1,6 +1,7 @@
 """Both sides of each limit in docs/limits.md, and that the kernel's state outlasts the refusal."""
 
 import json
+import subprocess
 
 from harness import ProgramTest, until_exists
 
@@ -144,3 +145,22 @@ class Queues(LimitTest):
 
     def test_the_size_of_unanswered_requests(self):
         self.check_unanswered(16, 31 * MIB, "512 MiB of unanswered requests")
+
+
+class Descriptors(ProgramTest):
+    def limited(self, most):
+        script = self.root / f"at_most_{most}"
+        script.write_text(f'#!/bin/sh\nulimit -n {most}\nexec "$@"\n')
+        script.chmod(0o700)
+        return script
+
+    def test_a_host_with_too_few_to_start_says_what_to_do(self):
+        for most in (5, 7, 9):
+            done = subprocess.run([self.limited(most), *self.argv(["exec", "1"])], env=self.env,
+                                  capture_output=True, text=True, stdin=subprocess.DEVNULL)
+            self.assertEqual(done.returncode, 3, done.stderr)
+            self.assertIn("raise `ulimit -n`", done.stderr)
+
+    def test_a_kernel_with_too_few_for_its_worker_names_the_cause(self):
+        result = self.exec_json("1", f"--backend=cmd:{self.limited(12)}")
+        self.assertIn("cannot fork a worker: Too many open files", result["kernel"]["note"])

@@ -31,6 +31,19 @@ class Command(ReplayTest):
         self.assertEqual(output, "")
         self.assertRegex(errors, f"{bad.name}.*did you mean 'ssh_drop'")
 
+    def test_ctrl_c_ends_a_simulated_campaign_with_its_report(self):
+        process = self.start("run", "--seeds", 10**9, "--jobs", 1, "--json")
+        self.assertIn("runs", process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        self.assertGreater(json.loads(self.finish(process, 130)[0])["runs"], 0)
+
+    def test_a_report_that_cannot_be_written_is_no_pass(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run([PROGRAM, "run", "--seeds=1"], stdout=full,
+                                  stderr=subprocess.PIPE, text=True)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("can't write the report", done.stderr)
+
     def test_flags_that_make_no_sense_together_exit_2(self):
         files = stories("persistence", "reset")
         self.assertIn("real target", self.finish(self.start("replay", *files, "--compare"), 2)[1])

@@ -1,3 +1,4 @@
+#include "actors/real/io/fd.hpp"
 #include "protocol/record/record_store.hpp"
 #include "protocol/settings/wording.hpp"
 #include "tools/holdfast/cli/command_line.hpp"
@@ -81,6 +82,10 @@ int run_program(Words words) {
   } catch (const StoreError& error) {
     print_remark(error.what());
     return exit_code::backend;
+  } catch (const std::system_error& error) {
+    const bool short_of_fds = error.code().value() == EMFILE;
+    print_remark(short_of_fds ? error_text(EMFILE) : error.what());
+    return short_of_fds ? exit_code::backend : exit_code::failure;
   } catch (const std::exception& error) {
     print_remark(error.what());
     return exit_code::failure;

@@ -26,6 +26,7 @@ constexpr const char* examples = R"(Examples:
   holdfast-sim timeline trace.jsonl --out page.html
   holdfast-sim replay scenarios/ssh_drop_mid_cell.json --on ssh --compare
   holdfast-sim run --on docker --seeds 200 --jobs 4
+  holdfast-sim soak --short
 
 Exit codes: 0 all held, 1 a promise or an expectation broke, 2 usage or a bad file,
 3 the target can't run here or can't produce a fault.)";
@@ -48,8 +49,9 @@ CLI::Validator whole_number(std::uint64_t least, std::uint64_t most = UINT64_MAX
 
 CLI::Validator positive_seconds() {
   const auto check = [](const std::string& text) -> std::string {
-    const double seconds = std::strtod(text.c_str(), nullptr);
-    return seconds > 0 && seconds < 1e9
+    char* end = nullptr;
+    const double seconds = std::strtod(text.c_str(), &end);
+    return *end == '\0' && seconds > 0 && seconds < 1e9
                ? ""
                : "must be a positive number of seconds, not " + in_quotes(text);
   };
@@ -208,7 +210,11 @@ int run_program(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return holdfast::sim::run_program(argc, argv);
+    const int code = holdfast::sim::run_program(argc, argv);
+    if (!std::cout.flush()) {
+      throw std::runtime_error("can't write the report to stdout");
+    }
+    return code;
   } catch (const holdfast::faults::Interrupted& error) {
     return holdfast::sim::fail(error, holdfast::sim::exit_code::interrupted);
   } catch (const holdfast::rigs::Unavailable& error) {

@@ -1,3 +1,4 @@
+#include "faults/play/interruption.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/progress.hpp"
 #include "tools/sim/tally_report.hpp"
@@ -9,6 +10,7 @@ namespace holdfast::sim {
 
 int run_command(const Options& options) {
   constexpr std::uint64_t default_seeds = 10'000;
+  faults::stop_on_signals();
   Progress progress;
   faults::Campaign campaign{options.seed.value_or(1),
                             options.seconds ? UINT64_MAX : options.seeds.value_or(default_seeds),
@@ -37,6 +39,7 @@ int run_command(const Options& options) {
     }
     std::cout << '\n' << tally_text(tally, failures, wall_seconds);
   }
+  faults::throw_if_interrupted();
   return tally.violations == 0 ? exit_code::held : exit_code::broken;
 }
 

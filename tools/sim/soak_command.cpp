@@ -31,7 +31,7 @@ int run_part(const soak::Part& part, const soak::Plan& plan) {
 } // namespace
 
 int soak_command(const Options& options) {
-  faults::stop_real_runs_on_signals();
+  faults::stop_on_signals();
   const soak::Plan plan{
       options.brief,
       from_seconds(options.seconds.value_or(options.brief ? 0 : default_fault_seconds)),

@@ -1,4 +1,5 @@
 #include "faults/campaign/sweep.hpp"
+#include "faults/play/interruption.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/progress.hpp"
 #include "tools/sim/tally_report.hpp"
@@ -85,6 +86,7 @@ std::string point_json(const SweepPoint& point) {
 } // namespace
 
 int sweep_command(const Options& options) {
+  faults::stop_on_signals();
   Progress progress;
   const Sweep sweep = faults::run_sweep(
       options.jobs, !options.singles_only, [&](std::uint64_t done, std::uint64_t all) {
@@ -104,6 +106,7 @@ int sweep_command(const Options& options) {
     print_table(sweep);
     std::cout << tally_text(sweep.tally, failures, wall_seconds);
   }
+  faults::throw_if_interrupted();
   return sweep.tally.violations == 0 ? exit_code::held : exit_code::broken;
 }
 

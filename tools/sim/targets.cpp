@@ -39,7 +39,7 @@ void side_by_side(std::size_t jobs, std::uint64_t count,
 }
 
 std::unique_ptr<faults::RealTarget> open_target(const std::string& name) {
-  faults::stop_real_runs_on_signals();
+  faults::stop_on_signals();
   const BackendKind kind = name == "ssh"      ? BackendKind::ssh
                            : name == "docker" ? BackendKind::docker
                                               : BackendKind::local;
