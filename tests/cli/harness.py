@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -131,10 +132,6 @@ class Server:
     def streamed(self, stream="stdout"):
         return "".join(chunk["text"] for chunk in self.chunks(stream))
 
-    def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
-
 
 class ProgramTest(unittest.TestCase):
     maxDiff = None
@@ -158,6 +155,14 @@ class ProgramTest(unittest.TestCase):
         listing = json.loads(self.holdfast("sessions", "--json", *flags).stdout)
         for session in {entry.get("session") for entry in listing["sessions"]} - {None, ""}:
             self.holdfast("close", f"--session={session}", *flags)
+
+    def assert_peak_below(self, server, megabytes):
+        process = Path(f"/proc/{server.process.pid}")
+        with self.subTest("peak memory"):
+            if re.search(r"/lib[at]san\.", (process / "maps").read_text()):
+                self.skipTest("a sanitizer's own memory hides the program's")
+            kibibytes = int((process / "status").read_text().split("VmHWM:")[1].split()[0])
+            self.assertLess(kibibytes / 1024, megabytes)
 
     def write_config(self, text):
         self.config.parent.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ class LongOutput(ProgramTest):
                          50000 * 8001)
         supervisor = Path(f"/proc/{result['value']}/status").read_text()
         self.assertLess(int(supervisor.split("VmHWM:")[1].split()[0]), 100_000)
-        self.assertLess(server.peak_megabytes(), 100)
+        self.assert_peak_below(server, 100)
         self.assertLess(bytes_under(self.state), 6e6)
 
     def test_an_endless_flood_ends_at_its_timeout_with_its_output(self):

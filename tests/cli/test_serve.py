@@ -54,6 +54,16 @@ class Methods(ServeTest):
             self.assertEqual(self.server.call("cancel", request=doomed), {"cancelled": False})
         self.assert_has(self.server.run("x"), value="1")
 
+    def test_cancel_finds_every_open_request_of_an_id_that_was_used_again(self):
+        for session in "ab":
+            self.server.send_line(request("execute", params={
+                "session": session, "code": "import time; time.sleep(600)"}))
+        quick = request("execute", params={"session": "c", "code": "1"})
+        self.assert_has(self.server.exchange(quick)["result"], value="1")
+        self.assertEqual(self.server.call("cancel", request=7), {"cancelled": True})
+        for _ in "ab":
+            self.assert_error(self.server.response(7), -32800, "cancelled")
+
     def test_wait_continues_a_cell_that_was_still_running(self):
         self.assert_has(self.server.run(until_exists("go") + "'end'", wait=0.05), status="running")
         self.assert_has(self.server.call("wait", session="s", wait=0), status="running")
@@ -186,7 +196,7 @@ class Limits(ServeTest):
         self.assert_error(self.server.read(), -32600, "33554432 bytes")
         self.server.send_line(b"a" * (200 << 20) + b'"}')
         self.assertEqual(self.server.call("version")["protocol"], 1)
-        self.assertLess(self.server.peak_megabytes(), 200)
+        self.assert_peak_below(self.server, 200)
 
     def test_deep_nesting_long_code_and_a_huge_batch_are_refused(self):
         deep = request()[:-1] + ', "params": ' + "[" * 10**6 + "]" * 10**6 + "}"
@@ -208,7 +218,7 @@ class Limits(ServeTest):
         cells = [self.server.start("print('ab ' * 10**6)", stream=True) for _ in range(40)]
         self.server.start("open('done', 'w').close()")
         wait_until((self.work / "done").exists, "all cells have run")
-        self.assertLess(self.server.peak_megabytes(), 80)
+        self.assert_peak_below(self.server, 80)
         for cell in cells:
             self.assert_has(self.server.result(cell), stdout_bytes_total=3000001)
         chunks = self.server.chunks()
@@ -224,7 +234,7 @@ class Limits(ServeTest):
         for _ in range(3000):
             self.assertIn("result", self.server.read())
         self.assertEqual(flood.wait(PATIENCE), 0)
-        self.assertLess(self.server.peak_megabytes(), 80)
+        self.assert_peak_below(self.server, 80)
 
 
 class Leaving(ServeTest):

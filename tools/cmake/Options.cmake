@@ -32,7 +32,8 @@ if(HOLDFAST_WERROR)
   add_compile_options(-Werror)
 endif()
 if(HOLDFAST_SANITIZE)
-  add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize-recover=all -g1)
+  # The vptr check opens a pipe, so it reports false errors in the tests that use up all descriptors.
+  add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
 endif()
 

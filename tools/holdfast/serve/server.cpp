@@ -46,9 +46,9 @@ RpcPeer::Methods Server::methods() {
           {"version", version}};
 }
 
-Caller Server::answering(const RpcReply& reply) {
-  return {.on_result = [this, reply](const Result& result) {
-    open_calls_.erase(reply.id());
+Caller Server::answering(const CallKey& key, const RpcReply& reply) {
+  return {.on_result = [this, key, reply](const Result& result) {
+    open_calls_.erase(key);
     reply.result(to_json(result));
   }};
 }
@@ -57,7 +57,8 @@ void Server::execute(const Params& params, const RpcReply& reply) {
   params.allow_only(execute_params);
   CellRequest request = read_cell_request(params, read_target(params, settings_));
   resolve_local_paths(request, settings_);
-  Caller caller = answering(reply);
+  const CallKey key{reply.id(), ++calls_made_};
+  Caller caller = answering(key, reply);
   if (params.read("stream", &InputField::flag).value_or(false)) {
     relay_output(service_.peer(), service_.channel(), reply.id(), caller);
   }
@@ -67,15 +68,16 @@ void Server::execute(const Params& params, const RpcReply& reply) {
     offer_command_tools(runtime_, request, caller);
   }
   const CallId call = runtime_.engine().execute(std::move(request), std::move(caller));
-  open_calls_.insert_or_assign(reply.id(), OpenCall{call, reply});
+  open_calls_.emplace(key, OpenCall{call, reply});
 }
 
 void Server::wait(const Params& params, const RpcReply& reply) {
   params.allow_only(wait_params);
   Target target = read_target(params, settings_);
   const std::optional<Duration> patience = params.read("wait", &InputField::seconds);
-  const CallId call = runtime_.engine().wait(std::move(target), patience, answering(reply));
-  open_calls_.insert_or_assign(reply.id(), OpenCall{call, reply});
+  const CallKey key{reply.id(), ++calls_made_};
+  const CallId call = runtime_.engine().wait(std::move(target), patience, answering(key, reply));
+  open_calls_.emplace(key, OpenCall{call, reply});
 }
 
 void Server::cancel(const Params& params, const RpcReply& reply) {
@@ -84,12 +86,16 @@ void Server::cancel(const Params& params, const RpcReply& reply) {
   if (!request) {
     throw UsageError("'request' is missing");
   }
-  const auto open = open_calls_.extract(std::string(request->raw()));
-  if (open) {
-    runtime_.engine().cancel(open.mapped().call);
-    open.mapped().reply.error(RpcCode::cancelled, "the request was cancelled");
+  const CallKey first{request->raw(), 0};
+  bool cancelled = false;
+  for (auto open = open_calls_.lower_bound(first);
+       open != open_calls_.end() && open->first.first == first.first;
+       open = open_calls_.erase(open)) {
+    runtime_.engine().cancel(open->second.call);
+    open->second.reply.error(RpcCode::cancelled, "the request was cancelled");
+    cancelled = true;
   }
-  reply.result(JsonObject().flag("cancelled", !open.empty()).finish());
+  reply.result(JsonObject().flag("cancelled", cancelled).finish());
 }
 
 void Server::interrupt(const Params& params, const RpcReply& reply) {

@@ -12,13 +12,15 @@ public:
   void run() { service_.run(); }
 
 private:
+  /// A request's id as it was written, and a count, as a caller may use an id twice.
+  using CallKey = std::pair<std::string, std::uint64_t>;
   struct OpenCall {
     CallId call;
     RpcReply reply;
   };
 
   RpcPeer::Methods methods();
-  Caller answering(const RpcReply& reply);
+  Caller answering(const CallKey& key, const RpcReply& reply);
 
   void execute(const Params& params, const RpcReply& reply);
   void wait(const Params& params, const RpcReply& reply);
@@ -29,8 +31,9 @@ private:
 
   Runtime& runtime_;
   const AllSettings& settings_;
-  /// Unanswered `execute` and `wait` requests, by their id as it was written.
-  std::map<std::string, OpenCall> open_calls_;
+  /// Unanswered `execute` and `wait` requests.
+  std::map<CallKey, OpenCall> open_calls_;
+  std::uint64_t calls_made_ = 0;
   StdioService service_;
 };
 
