@@ -12,8 +12,9 @@ namespace {
 constexpr std::size_t samples = 10;
 /// Keeps the kernel busy while its caller reads.
 constexpr std::size_t cells_ahead = 50;
-/// Of these, one defines a function, one calls a tool and one raises.
-constexpr std::size_t cells_in_a_mix = 100;
+/// Of these, one defines a function, one calls a tool and one raises. The kernel keeps the source
+/// of 2,000 definitions, and that store has to be full by the first sample.
+constexpr std::size_t cells_in_a_mix = 20;
 /// A leak of two bytes a cell is more, and the allocators' own swings are less.
 constexpr double allowed_megabytes = 1;
 /// Numbers in the records grow by a digit or two.
