@@ -98,7 +98,7 @@ void check_no_growth(const Cost& few, const Cost& many, Findings& findings) {
 void use_and_close(Testbed& testbed, std::size_t count, const Plan& plan, Findings& findings) {
   // For this long, only heartbeats keep a link from being given up.
   const double quiet = plan.brief ? 0 : to_seconds(2 * limits::longest_stall);
-  const std::string code = "import time; time.sleep(" + std::to_string(quiet) + "); me";
+  std::string code = "import time; time.sleep(" + std::to_string(quiet) + "); me";
   Answers answers;
   ask_all(
       testbed, count, [&](const std::string& /*name*/) { return code; }, answers);
