@@ -34,6 +34,8 @@ endif()
 if(HOLDFAST_SANITIZE)
   # The vptr check opens a pipe, so it reports false errors in the tests that use up all descriptors.
   add_compile_options(-fsanitize=${HOLDFAST_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -g1)
+  # GCC warns that TSan ignores Asio's fences. That can only add reports, not hide one.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${HOLDFAST_SANITIZE})
 endif()
 
