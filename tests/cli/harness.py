@@ -147,7 +147,9 @@ class ProgramTest(unittest.TestCase):
         self.config = self.root / "config/holdfast/config.toml"
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HOME": str(self.home),
                     "XDG_STATE_HOME": str(self.state.parent),
-                    "XDG_CONFIG_HOME": str(self.config.parents[1])}
+                    "XDG_CONFIG_HOME": str(self.config.parents[1]),
+                    **{name: value for name, value in os.environ.items()
+                       if name.endswith("SAN_OPTIONS")}}
         self.addCleanup(self.close_sessions, self.state)
 
     def close_sessions(self, state):
