@@ -4,6 +4,7 @@
 #include "faults/scenario/fault_traits.hpp"
 #include "faults/sim/simulator.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace holdfast::faults {
@@ -95,6 +96,11 @@ private:
         step.actions.insert(first ? step.actions.begin() : step.actions.end(),
                             {.kind = Action::Kind::sleep, .duration = time});
       }
+    }
+    // A busy machine acts late on a deadline, and a cell may end first.
+    if (step.kind == Step::Kind::cell) {
+      step.request.timeout = step.request.timeout.value_or(scenario_.settings.timeout) +
+                             std::min(delay(), unmeasured_lag);
     }
     return step;
   }

@@ -18,7 +18,7 @@ struct Comparison {
 
 /// Simulates the scenario, less its skipped faults, until each step has had its real outcome:
 /// `status`, `ran`, `reused`, `state_lost` and `cause`. Later seeds add delays of up to the run's
-/// lag, as a real fault strikes late and real work takes time.
+/// lag, as real faults and deadlines strike late and real work takes time.
 Comparison compare_with_simulator(const RealRun& run);
 
 } // namespace holdfast::faults
