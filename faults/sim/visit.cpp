@@ -11,6 +11,8 @@ namespace {
 using Mode = Opening::Mode;
 
 constexpr std::size_t files_reply_bytes = 256 * limits::kib;
+/// A new kernel exists before it answers, so a fault can strike in between.
+constexpr Duration first_answer_delay = std::chrono::milliseconds{1};
 
 KernelAddress read_address(const JsonFields& json) {
   return {json.text("dir"), {json.text("incarnation")}, json.optional_text("machine").value_or("")};
@@ -46,7 +48,6 @@ Opening read_opening(std::string_view document) {
 } // namespace
 
 void Visit::receive(std::string_view bytes) {
-
   std::vector<Frame> frames;
   reader_.read(bytes, frames);
   for (Frame& frame : frames) {
@@ -112,7 +113,9 @@ void Visit::spawn() {
                .raw("base", machine_.writable() ? R"("/tmp")" : "null")
                .finish());
   } else {
+    silent_until_ = machine_.universe().now() + first_answer_delay;
     attach(machine_.start_kernel(channel_.target(), opening_.birth, false));
+    pump_after(first_answer_delay);
   }
 }
 
@@ -203,7 +206,8 @@ void Visit::pump_after(Duration delay) {
 
 void Visit::pump() {
   const bool files = opening_.wire == Wire::files;
-  if (over_ || kernel_ == nullptr || (files && !files_reply_due())) {
+  if (over_ || kernel_ == nullptr || machine_.universe().now() < silent_until_ ||
+      (files && !files_reply_due())) {
     return;
   }
   take_events(*kernel_);

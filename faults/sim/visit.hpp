@@ -46,6 +46,7 @@ private:
   ModelKernel* kernel_ = nullptr;
   LogPosition follow_;
   std::string output_;
+  Duration silent_until_{};
   Duration reply_at_{};
   bool over_ = false;
 };
