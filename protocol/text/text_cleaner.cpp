@@ -70,7 +70,9 @@ void TextCleaner::mask(Span secret, TracedText& out) {
     copy_until(secret.start, out);
   if (mask_end_ != released_)
     out.append("[REDACTED]", visible_.text.origin(released_ - visible_.start));
-  out.append({}, visible_.text.origin(secret.end - 1 - visible_.start) + 1);
+  // The last byte may be of a U+FFFD, which is longer than what it stands for.
+  const std::size_t end = secret.end - visible_.start;
+  out.append({}, std::min(visible_.text.origin(end - 1) + 1, visible_.text.origin(end)));
   drop_until(secret.end);
   mask_end_ = secret.end;
 }

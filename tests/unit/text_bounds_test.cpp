@@ -51,6 +51,16 @@ TEST(TextExcerpt, CountsAreOfRawBytes) {
   EXPECT_EQ(text.excerpt(50).omitted, 990);
 }
 
+TEST(TextExcerpt, ASecretThatEndsInARepairedByteIsCountedToItsRawEnd) {
+  for (const std::string broken : {"\xFF", "\xE8\xAA", "\xF0\x9F\x99"}) {
+    const std::string raw = "token=a1B2c3" + broken;
+    const CapturedText text = captured(raw);
+    ASSERT_EQ(text.text(), "token=[REDACTED]");
+    EXPECT_EQ(text.excerpt(1).omitted, raw.size());
+    EXPECT_EQ(text.excerpt(1).captured, 0);
+  }
+}
+
 TEST(TextExcerpt, ACutNeverSplitsACharacter) {
   EXPECT_EQ(captured(repeated("語", 10)).excerpt(11).text, "語\n[... 21 bytes omitted ...]\n語語");
   EXPECT_EQ(captured("語").excerpt(0).text, "\n[... 3 bytes omitted ...]\n");
