@@ -140,6 +140,11 @@ TEST_F(State, TheTraceIsWrittenWhileTheHostRunsAndAtItsExit) {
                                       "cell": "c-1", "reused": true, "count": 3})"));
 }
 
+TEST_F(State, TheTraceTakesItsDescriptorAtASessionsFirstEvent) {
+  world->record({"session", "called", "a"});
+  EXPECT_TRUE(fs::exists(state() / "traces/trace.jsonl"));
+}
+
 TEST_F(State, HostsThatShareATraceKeepItUnderTwentyMegabytesTogether) {
   for (int round = 0; round < 15; ++round) {
     for (auto* host : {&*world, &*other}) {

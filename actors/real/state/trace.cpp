@@ -59,7 +59,10 @@ Trace::~Trace() {
 void Trace::record(Event event) {
   const auto now = EventLoop::now();
   const bool was_waiting = wanted_ && !entries_.empty();
-  wanted_ = wanted_ || !event.owner.empty() || entries_.size() >= limits::trace_batch_events;
+  if (!wanted_ && (!event.owner.empty() || entries_.size() >= limits::trace_batch_events)) {
+    wanted_ = true;
+    take_descriptor();
+  }
   entries_.push_back({now, std::move(event)});
   if (logs(LogLevel::debug)) {
     log(LogLevel::debug, line_of(entries_.back()));
@@ -68,6 +71,15 @@ void Trace::record(Event event) {
     flush_alarm_->set(at_once);
   } else if (wanted_ && !was_waiting) {
     flush_alarm_->set(now + limits::trace_delay);
+  }
+}
+
+// Before any kernel starts: later, it could take a descriptor that closing a kernel needs.
+void Trace::take_descriptor() {
+  try {
+    open_current_file(0);
+  } catch (const std::runtime_error&) {
+    // The first flush tries again, and complains.
   }
 }
 

@@ -24,6 +24,7 @@ private:
     Event event;
   };
 
+  void take_descriptor();
   void flush();
   void open_current_file(std::size_t incoming);
   [[nodiscard]] std::string line_of(const Entry& entry) const;
