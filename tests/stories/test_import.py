@@ -44,6 +44,11 @@ class RealTraces(SimTest):
     def await_end(self, pid):
         wait_until(lambda: not is_running(pid), "the kernel has ended")
 
+    def await_traced(self, event, times=1):
+        trace = self.state / "traces/trace.jsonl"
+        wait_until(lambda: trace.exists() and trace.read_text().count(event) == times,
+                   f"the trace has {event} {times} times")
+
     def imported(self, *faults, trace=None):
         """Checks the scenario against the results that the callers got."""
         done = self.sim("import", trace or self.state)
@@ -68,6 +73,8 @@ class RealTraces(SimTest):
         server.incoming("output")
         (self.work / "down").touch()
         os.kill(int((self.work / "link.pid").read_text()), signal.SIGKILL)
+        # The supervisor holds the pipes, so they carry on until it sees that the command is gone.
+        self.await_traced("link_broken")
         return request
 
     def test_several_hosts_with_an_exception_a_reset_and_a_close_need_no_fault(self):
@@ -119,9 +126,7 @@ class RealTraces(SimTest):
         server.call("interrupt", session="s")
         self.keep(server.result(request))
         server.start(code)
-        trace = self.state / "traces/trace.jsonl"
-        wait_until(lambda: trace.exists() and trace.read_text().count("cell_started") == 2,
-                   "the trace has the second cell")
+        self.await_traced("cell_started", times=2)
         server.process.kill()
         server.process.wait()
         (self.work / "go").touch()
