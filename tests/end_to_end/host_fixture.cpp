@@ -268,6 +268,8 @@ void HostTest::cut_links() {
   std::istringstream children(rigs::run({"pgrep", "-P", pid}).output);
   for (pid_t child = 0; children >> child;) {
     ::kill(child, SIGKILL);
+    // Until the command has died, a supervisor goes on using the pipes that it was handed.
+    rigs::wait_until("the link's command has ended", [child] { return !is_alive(child); });
   }
 }
 
