@@ -3,12 +3,11 @@
 holdfast_sources(sources .)
 add_library(holdfast_faults STATIC ${sources})
 target_link_libraries(holdfast_faults
-  PUBLIC holdfast_actors nlohmann_json::nlohmann_json
-  PRIVATE Threads::Threads)
+  PUBLIC holdfast_actors
+  PRIVATE Threads::Threads PkgConfig::DEFLATE)
 
 # What real targets run beside each kernel, as a string literal.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS real/witness.py)
-file(READ real/witness.py witness)
-file(CONFIGURE OUTPUT generated/witness.inc CONTENT "R\"python(@witness@)python\"\n" @ONLY)
-set_source_files_properties(real/witness.cpp PROPERTIES
-                            INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS real/process_observer.py)
+file(READ real/process_observer.py observer)
+file(CONFIGURE OUTPUT generated/observer.inc CONTENT "R\"python(@observer@)python\"\n" @ONLY)
+target_include_directories(holdfast_faults PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

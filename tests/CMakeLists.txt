@@ -2,23 +2,23 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-# A GoogleTest program made of the .cpp files in `folder`.
+# A GoogleTest program made of the .cpp files in `folder`, below the current directory.
 function(holdfast_test_program folder)
   holdfast_sources(sources ${folder})
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
-  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
   # Optimising test bodies would double the build time and speed up nothing.
   target_compile_options(${folder}_tests PRIVATE -O0)
   gtest_discover_tests(${folder}_tests TEST_PREFIX "${folder}." DISCOVERY_MODE PRE_TEST
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
-# One test for each test_NAME.py in `folder`, named `folder`.NAME. With CLASSES, one for each of those
-# classes of test_`folder`.py instead. A test whose output matches SKIP_IF counts as skipped.
+# One test for each test_NAME.py in the current directory, named `folder`.NAME. With CLASSES, one for
+# each of those classes of test_`folder`.py instead. Output that matches SKIP_IF counts as a skip.
 function(holdfast_python_suites folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SKIP_IF" "CLASSES;ENVIRONMENT")
-  set(directory "${PROJECT_SOURCE_DIR}/tests/${folder}")
+  set(directory "${CMAKE_CURRENT_SOURCE_DIR}")
   if(arg_CLASSES)
     list(TRANSFORM arg_CLASSES PREPEND "test_${folder}." OUTPUT_VARIABLE suites)
   else()
@@ -37,26 +37,9 @@ function(holdfast_python_suites folder)
   endforeach()
 endfunction()
 
-holdfast_test_program(unit holdfast_protocol rapidcheck)
-holdfast_test_program(transport holdfast_faults)
-add_subdirectory(end_to_end)
-
-add_test(NAME scripts.run_test_and_packages COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/scripts_test.sh")
-
-# The far side, through the programs that the build embeds. HOLDFAST_TEST_PYTHON names its interpreter.
-holdfast_python_suites(runner ENVIRONMENT "HOLDFAST_TEST_PROGRAMS=${PROJECT_BINARY_DIR}/protocol")
-
-add_subdirectory(cli)
-add_subdirectory(python)
-add_subdirectory(mcp)
-add_subdirectory(replay)
-add_subdirectory(soak)
-add_subdirectory(bench)
-add_subdirectory(simulation)
-
-holdfast_test_program(stories holdfast_faults)
-add_subdirectory(stories)
-
-holdfast_test_program(library holdfast::holdfast)
-add_subdirectory(packages)
-add_subdirectory(fuzz)
+holdfast_test_program(unit holdfast_actors rapidcheck)
+# No request can make an actor fail, so how MCP tells of that is tested without the program.
+target_sources(unit_tests PRIVATE ../tools/holdfast/mcp/tool_result.cpp)
+foreach(level runner simulation integration packaging fuzz)
+  add_subdirectory(${level})
+endforeach()

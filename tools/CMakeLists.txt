@@ -26,6 +26,21 @@ set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 add_executable(holdfast-rig benchmark/rig.cpp)
 target_link_libraries(holdfast-rig PRIVATE holdfast_faults)
 
+# Shows how the checkers' time grows with a history's length.
+add_executable(holdfast-check-cost EXCLUDE_FROM_ALL benchmark/checkers.cpp)
+target_link_libraries(holdfast-check-cost PRIVATE holdfast_faults)
+
+# Lets tools/masking put texts through the output pipeline.
+add_executable(holdfast-clean EXCLUDE_FROM_ALL mask_rates/clean.cpp)
+target_link_libraries(holdfast-clean PRIVATE holdfast_protocol)
+
+# Lets tools/mutants stop at the first violation.
+add_executable(holdfast-hunt EXCLUDE_FROM_ALL mutation/hunt.cpp)
+target_link_libraries(holdfast-hunt PRIVATE holdfast_faults)
+if(TCMALLOC_LIBRARY AND NOT HOLDFAST_SANITIZE)
+  target_link_libraries(holdfast-hunt PRIVATE "${TCMALLOC_LIBRARY}")
+endif()
+
 # The timeline's files, joined into one page and embedded as a string.
 foreach(part style.css model.js scale.js lanes.js panels.js main.js page.html)
   set(path "${CMAKE_CURRENT_SOURCE_DIR}/sim/page/${part}")

@@ -1,6 +1,6 @@
 #include "actors/library/callback_threads.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <system_error>
 #include <thread>

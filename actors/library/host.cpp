@@ -1,7 +1,8 @@
 #include "actors/library/relays.hpp"
 #include "actors/library/translation.hpp"
-#include "actors/real/host_settings.hpp"
-#include "actors/real/log.hpp"
+#include "actors/platform/host_settings.hpp"
+#include "actors/platform/log.hpp"
+#include "protocol/render/result_texts.hpp"
 
 #include <holdfast/holdfast.hpp>
 
@@ -32,6 +33,31 @@ struct Session::State {
   Threads threads;
   std::shared_ptr<const holdfast::AllSettings> settings;
   holdfast::Target target;
+  /// Used only on the host's thread.
+  std::shared_ptr<holdfast::ResultTexts> texts;
+
+  [[nodiscard]] Publisher publisher() const {
+    return [texts = texts, target = target](const holdfast::Result& result) {
+      Result published = publish(result);
+      published.text = texts->text_of(result, target);
+      return published;
+    };
+  }
+
+  /// Carries out the operation that `make` returns. A failure is thrown.
+  template <class Make> auto operate(Make make) const {
+    auto operation = with_public_errors(make);
+    holdfast::resolve_local_paths(operation.request, *settings);
+    using Outcome = decltype(operation.answer({}));
+    auto outcome = ask<Outcome>(threads, [operation](auto& engine, const auto& answer) {
+      holdfast::start(engine, operation,
+                      [answer](Outcome given) { answer->give(std::move(given)); });
+    });
+    if (outcome.failure) {
+      throw OperationError(outcome.failure->message, outcome.failure->code, publish(outcome.loss));
+    }
+    return outcome;
+  }
 };
 
 Session::Session(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -45,7 +71,8 @@ std::future<Result> Session::execute_async(std::string code, CellOptions options
       [&] { return read_cell(state_->target, std::move(code), options, *state_->settings); });
   auto answer = std::make_shared<Answer<Result>>();
   auto future = answer->future();
-  auto caller = relay_cell(state_->threads, std::move(options), std::move(answer));
+  auto caller =
+      relay_cell(state_->threads, std::move(options), state_->publisher(), std::move(answer));
   state_->threads.host->post(
       [request = std::move(request), caller = std::move(caller)](holdfast::Engine& engine) mutable {
         engine.execute(std::move(request), std::move(caller));
@@ -56,13 +83,14 @@ std::future<Result> Session::execute_async(std::string code, CellOptions options
 Result Session::wait(std::optional<Seconds> patience) const {
   const auto limit = with_public_errors([&] { return read_wait(patience); });
   return ask<Result>(state_->threads, [state = state_, limit](auto& engine, const auto& answer) {
-    engine.wait(state->target, limit, relay_cell(state->threads, {}, answer));
+    engine.wait(state->target, limit, relay_cell(state->threads, {}, state->publisher(), answer));
   });
 }
 
-bool Session::interrupt() const {
-  return ask<bool>(state_->threads, [state = state_](auto& engine, const auto& answer) {
-    engine.interrupt(state->target, [answer](bool found) { answer->give(found); });
+bool Session::interrupt(bool force) const {
+  return ask<bool>(state_->threads, [state = state_, force](auto& engine, const auto& answer) {
+    engine.interrupt(
+        state->target, [answer](bool found) { answer->give(found); }, force);
   });
 }
 
@@ -84,6 +112,48 @@ Session Session::child(std::string id) const {
   return Session(std::move(state));
 }
 
+Transferred Session::upload(std::string from, std::optional<std::string> to,
+                            TransferOptions options) const {
+  const auto outcome = state_->operate([&] {
+    return holdfast::upload_operation(state_->target,
+                                      {std::move(from), std::move(to), options.overwrite});
+  });
+  return {outcome.value.files, outcome.value.bytes};
+}
+
+Transferred Session::download(std::string from, std::optional<std::string> to,
+                              TransferOptions options) const {
+  const auto outcome = state_->operate([&] {
+    return holdfast::download_operation(state_->target,
+                                        {std::move(from), std::move(to), options.overwrite});
+  });
+  return {outcome.value.files, outcome.value.bytes};
+}
+
+void Session::set(const std::string& name, std::string json) const {
+  state_->operate([&] { return holdfast::set_operation(state_->target, name, std::move(json)); });
+}
+
+std::string Session::get(const std::string& name) const {
+  return state_->operate([&] { return holdfast::get_operation(state_->target, name); }).value.json;
+}
+
+Variables Session::variables() const {
+  const auto outcome =
+      state_->operate([&] { return holdfast::variables_operation(state_->target); });
+  Variables listed{.omitted = outcome.value.omitted, .loss = publish(outcome.loss)};
+  for (const auto& [name, type, summary] : outcome.value.variables) {
+    listed.variables.push_back({name, type, summary});
+  }
+  return listed;
+}
+
+Completions Session::complete(const std::string& code, std::optional<std::size_t> cursor) const {
+  auto outcome =
+      state_->operate([&] { return holdfast::complete_operation(state_->target, code, cursor); });
+  return {std::move(outcome.value.matches), outcome.value.start};
+}
+
 struct Host::State {
   State() = default;
   State(const State&) = delete;
@@ -95,19 +165,21 @@ struct Host::State {
   }
 
   void require_executor_for(const holdfast::BackendAddress& backend) const {
-    if (backend.kind == holdfast::BackendKind::client && !has_executor) {
+    if (holdfast::traits_of(backend).run_by_caller && !has_executor) {
       throw Error("the backend '" + backend.uri + "' needs an 'executor' in the host's settings");
     }
   }
 
   Threads threads;
   std::shared_ptr<const holdfast::AllSettings> settings;
+  std::shared_ptr<holdfast::ResultTexts> texts;
   bool has_executor = false;
 };
 
 Host::Host(Settings settings) : state_(std::make_unique<State>()) {
   with_public_errors([&] {
     state_->settings = std::make_shared<holdfast::AllSettings>(read_settings(settings));
+    state_->texts = std::make_shared<holdfast::ResultTexts>(*state_->settings);
     state_->has_executor = settings.executor != nullptr;
     state_->require_executor_for(state_->settings->backend);
     if (settings.log_level) {
@@ -142,21 +214,27 @@ Session Host::session(std::string name, std::optional<std::string> backend) cons
   });
   host.require_executor_for(target.backend);
   return Session(std::make_shared<Session::State>(
-      Session::State{host.threads, host.settings, std::move(target)}));
+      Session::State{host.threads, host.settings, std::move(target), host.texts}));
 }
 
 std::vector<SessionInfo> Host::sessions() const {
-  return ask<std::vector<SessionInfo>>(state().threads, [](auto& engine, const auto& answer) {
-    try {
-      std::vector<SessionInfo> list;
-      for (const holdfast::SessionInfo& info : engine.sessions()) {
-        list.push_back(publish(info));
+  const auto list = [host = state().threads.host.get(),
+                     patience = state().settings->connect_timeout](auto& /*engine*/,
+                                                                   const auto& answer) {
+    host->world().list_sessions(patience, [answer](const auto& found, const auto& failure) {
+      if (failure) {
+        answer->fail(*failure);
+        return;
       }
-      answer->give(std::move(list));
-    } catch (const std::runtime_error& error) {
-      answer->fail(error.what());
-    }
-  });
+      std::vector<SessionInfo> sessions;
+      sessions.reserve(found.size());
+      for (const holdfast::SessionInfo& info : found) {
+        sessions.push_back(publish(info));
+      }
+      answer->give(std::move(sessions));
+    });
+  };
+  return ask<std::vector<SessionInfo>>(state().threads, list);
 }
 
 std::string_view version() {

@@ -1,7 +1,7 @@
 #include "actors/library/host_thread.hpp"
 
 #include "actors/library/callback_threads.hpp"
-#include "actors/real/log.hpp"
+#include "actors/platform/log.hpp"
 
 #include <csignal>
 
@@ -75,7 +75,10 @@ void HostThread::post(Job job) {
 }
 
 void HostThread::stop() {
-  post([this](holdfast::Engine& engine) { engine.shutdown([world = world_] { world->stop(); }); });
+  post([this](holdfast::Engine& engine) {
+    engine.shutdown(
+        [world = world_] { world->state_jobs().when_idle([world] { world->stop(); }); });
+  });
   if (thread_.joinable()) {
     thread_.join();
   }

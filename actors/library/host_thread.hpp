@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/engine.hpp"
-#include "actors/real/real_world.hpp"
-#include "protocol/settings/setting_table.hpp"
+#include "actors/platform/real_world.hpp"
+#include "actors/runtime/engine.hpp"
+#include "protocol/schema/setting_table.hpp"
 
 #include <future>
 #include <mutex>
@@ -19,6 +19,8 @@ public:
   void start(const holdfast::AllSettings& settings, holdfast::ClientExecutor executor);
   /// From any thread. Once the host has stopped, jobs are destroyed without being run.
   void post(Job job);
+  /// Only for a job, since the world lives on the host's thread.
+  holdfast::RealWorld& world() { return *world_; }
   /// Leaves in good order, and waits for that.
   void stop();
 

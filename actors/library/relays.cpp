@@ -1,8 +1,8 @@
 #include "actors/library/relays.hpp"
 
 #include "actors/library/translation.hpp"
-#include "actors/real/log.hpp"
-#include "protocol/model/json_view.hpp"
+#include "actors/platform/log.hpp"
+#include "protocol/base/json_view.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -132,16 +132,17 @@ holdfast::ToolReply call_tool(const std::vector<Tool>& tools, const holdfast::To
 
 } // namespace
 
-holdfast::Caller relay_cell(const Threads& threads, CellOptions options,
+holdfast::Caller relay_cell(const Threads& threads, CellOptions options, const Publisher& publish,
                             std::shared_ptr<Answer<Result>> answer) {
   if (!options.on_output && !options.on_result && options.tools.empty()) {
-    return {
-        .on_result = [answer](const holdfast::Result& result) { answer->give(publish(result)); }};
+    return {.on_result = [answer, publish](const holdfast::Result& result) {
+      answer->give(publish(result));
+    }};
   }
   const auto shared = threads.callbacks->share(std::move(options));
   const auto mailbox = std::make_shared<Mailbox>(threads.callbacks, shared, std::move(answer));
   holdfast::Caller caller;
-  caller.on_result = [mailbox](const holdfast::Result& result) {
+  caller.on_result = [mailbox, publish](const holdfast::Result& result) {
     mailbox->add_result(publish(result));
   };
   if (shared->on_output) {

@@ -12,8 +12,11 @@ struct Threads {
   std::shared_ptr<CallbackThreads> callbacks = std::make_shared<CallbackThreads>();
 };
 
+/// Makes the public form of a result, on the host's thread.
+using Publisher = std::function<Result(const holdfast::Result&)>;
+
 /// Takes the callbacks of `options`.
-holdfast::Caller relay_cell(const Threads& threads, CellOptions options,
+holdfast::Caller relay_cell(const Threads& threads, CellOptions options, const Publisher& publish,
                             std::shared_ptr<Answer<Result>> answer);
 
 holdfast::ClientExecutor relay_commands(const Threads& threads,

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "protocol/model/session_info.hpp"
-#include "protocol/settings/setting_table.hpp"
+#include "actors/platform/operations/operations.hpp"
+#include "protocol/schema/session_info.hpp"
+#include "protocol/schema/setting_table.hpp"
 
 #include <holdfast/holdfast.hpp>
 
@@ -16,5 +17,6 @@ std::optional<holdfast::Duration> read_wait(std::optional<Seconds> wait);
 
 Result publish(const holdfast::Result& result);
 SessionInfo publish(const holdfast::SessionInfo& info);
+std::optional<Loss> publish(const std::optional<holdfast::PendingLoss>& loss);
 
 } // namespace holdfast_v1

@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::uint64_t seeds_in_a_batch = 10;
 constexpr std::uint64_t repeat_one_in = 64;
-// How many schedules a smaller scenario gets to show the same bug.
-constexpr std::uint64_t schedules_per_cut = 12;
 
 void run_seed(std::uint64_t seed, Tally& tally) {
   const Scenario scenario = draw_scenario(seed);
@@ -108,19 +106,25 @@ std::optional<Violation> first_violation(const Scenario& scenario, std::string_v
   return std::nullopt;
 }
 
-Failure shrink_failure(Failure failure) {
-  const std::string_view promise = failure.violation.promise;
-  failure.scenario = shrink(std::move(failure.scenario), [&](Scenario& candidate) {
-    for (std::uint64_t other_seed = 1; other_seed <= schedules_per_cut; ++other_seed) {
-      if (auto violation = first_violation(candidate, promise)) {
-        failure.violation = std::move(*violation);
-        return true;
-      }
-      candidate.seed = other_seed;
+Failure shrink_failure(Failure failure, const FindViolation& find_same) {
+  failure.scenario = shrink(std::move(failure.scenario), [&](const Scenario& candidate) {
+    try {
+      const auto same = find_same(candidate);
+      failure.violation = same.value_or(failure.violation);
+      return same.has_value();
+    } catch (const UsageError&) {
+      // A cut can leave a cell running for longer than the simulator allows.
+      return false;
     }
-    return false;
   });
   return failure;
+}
+
+Failure shrink_failure(Failure failure) {
+  const std::string_view promise = failure.violation.promise;
+  return shrink_failure(std::move(failure), [promise](const Scenario& candidate) {
+    return first_violation(candidate, promise);
+  });
 }
 
 } // namespace holdfast::faults

@@ -12,7 +12,7 @@ struct Failure {
   Violation violation;
 };
 
-/// What a number of runs add up to, in whatever order they ended.
+/// The totals of many runs. They don't depend on the order in which the runs ended.
 struct Tally {
   std::uint64_t runs = 0;
   std::uint64_t violations = 0;
@@ -20,7 +20,7 @@ struct Tally {
   double simulated_seconds = 0;
   std::uint64_t history_hash = 0;
   Probes probes;
-  /// Those with the lowest seeds, `kept_failures` at most.
+  /// The failures with the lowest seeds, `kept_failures` at most.
   std::vector<Failure> failures;
 
   static constexpr std::size_t kept_failures = 5;
@@ -44,7 +44,11 @@ Tally run_campaign(const Campaign& campaign);
 /// The first violation when the scenario is simulated; of `promise` only, if that is given.
 std::optional<Violation> first_violation(const Scenario& scenario, std::string_view promise = {});
 
-/// A scenario that breaks the same promise and from which nothing more can be cut.
+using FindViolation = std::function<std::optional<Violation>(const Scenario&)>;
+
+/// Simplifies the scenario for as long as `find_same` still finds a violation in it.
+Failure shrink_failure(Failure failure, const FindViolation& find_same);
+/// Simplifies the scenario for as long as it still breaks the same promise.
 Failure shrink_failure(Failure failure);
 
 /// Calls `work` with each number below `count`, on up to `jobs` threads, until it returns false.

@@ -1,7 +1,7 @@
 #include "faults/campaign/failure_file.hpp"
 
 #include "faults/scenario/scenario_file.hpp"
-#include "protocol/transport/shell_words.hpp"
+#include "protocol/backends/shell_words.hpp"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ SavedFailure save_failure(Failure failure, const std::filesystem::path& director
   std::string name = std::string(failure.violation.promise) + '-' + failure.scenario.name + ".json";
   std::ranges::replace(name, ' ', '-');
   std::error_code ignored;
-  // If this fails, so does the write, which says why.
+  // An error here is ignored, because the write below then fails with a better message.
   std::filesystem::create_directories(directory, ignored);
   const std::filesystem::path file = directory / name;
   write_scenario(failure.scenario, file);

@@ -9,7 +9,7 @@ namespace holdfast::faults {
 struct SavedFailure {
   Failure failure;
   std::filesystem::path file;
-  /// A shell command.
+  /// The shell command that replays the file.
   std::string replay;
 };
 

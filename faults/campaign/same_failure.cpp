@@ -1,15 +1,12 @@
 #include "faults/campaign/same_failure.hpp"
 
-#include "faults/scenario/shrinker.hpp"
 #include "faults/sim/simulator.hpp"
 
 namespace holdfast::faults {
 namespace {
 
-// How many schedules a smaller scenario gets to show the same failure.
-constexpr std::uint64_t schedules_per_cut = 8;
-
-// Without this, a `get` that fails after a lost kernel would shrink to one that nobody ever set.
+// How the call ended is part of a failure's identity. Otherwise a `get` that fails after a lost
+// kernel would shrink to a `get` of a variable that was never set.
 std::string outcome_of(const Result& result) {
   const KernelReport& kernel = result.kernel;
   return to_json({.status = result.status,
@@ -23,7 +20,7 @@ std::string outcome_of(const Result& result) {
                              .cause = kernel.cause}});
 }
 
-/// What stays the same while steps are cut: no step numbers, times or cell ids.
+/// Identifies a violation across cuts, so it leaves out step numbers, times and cell ids.
 std::string reason_for(const History& history, const Violation& violation) {
   std::string what = violation.what;
   if (violation.step) {
@@ -42,18 +39,13 @@ std::string reason_for(const History& history, const Violation& violation) {
 }
 
 std::optional<Violation> violation_for(const Scenario& scenario, const std::string& reason) {
-  try {
-    const History history = simulate(scenario);
-    for (Violation& violation : check(history)) {
-      if (reason_for(history, violation) == reason) {
-        return std::move(violation);
-      }
+  const History history = simulate(scenario);
+  for (Violation& violation : check(history)) {
+    if (reason_for(history, violation) == reason) {
+      return std::move(violation);
     }
-    return std::nullopt;
-  } catch (const UsageError&) {
-    // A cut can leave a cell running for longer than the simulator allows.
-    return std::nullopt;
   }
+  return std::nullopt;
 }
 
 } // namespace
@@ -64,7 +56,7 @@ std::optional<Failure> shrink_to_same_failure(Scenario scenario) {
   if (violations.empty()) {
     return std::nullopt;
   }
-  Violation violation = violations.front();
+  const Violation& violation = violations.front();
   const std::string reason = reason_for(history, violation);
   for (StepIndex index = 0; index < scenario.steps.size(); ++index) {
     scenario.steps[index].observed.clear();
@@ -72,17 +64,9 @@ std::optional<Failure> shrink_to_same_failure(Scenario scenario) {
       scenario.steps[index].expect.clear();
     }
   }
-  scenario = shrink(std::move(scenario), [&](Scenario& candidate) {
-    for (std::uint64_t other_seed = 1; other_seed <= schedules_per_cut; ++other_seed) {
-      if (auto same = violation_for(candidate, reason)) {
-        violation = std::move(*same);
-        return true;
-      }
-      candidate.seed = other_seed;
-    }
-    return false;
+  return shrink_failure({std::move(scenario), violation}, [&](const Scenario& candidate) {
+    return violation_for(candidate, reason);
   });
-  return Failure{std::move(scenario), std::move(violation)};
 }
 
 } // namespace holdfast::faults

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::array wires{Wire::stream, Wire::files};
 constexpr Duration grace = 3s;
 
-// The steps of a cell that meets no trouble. The others only follow from a fault.
+// The protocol steps that a cell passes when nothing goes wrong.
 std::vector<std::string_view> plain_moments() {
   const auto all = moment_names();
   return {all.begin(), std::ranges::find(all, "cell_settled") + 1};
@@ -49,7 +49,7 @@ Scenario short_session(Wire wire, std::vector<Fault> faults, std::uint64_t seed)
   return scenario;
 }
 
-std::string outcome_of(const History& history) {
+std::string sweep_outcome(const History& history) {
   const auto& result = history.calls.at(1).result;
   std::string outcome = !result              ? "no_answer"
                         : result->error_code ? std::string(name_of(*result->error_code))
@@ -69,9 +69,9 @@ public:
 
   void run_singles() {
     for (const Wire wire : wires) {
-      // One that ends within the grace, and one that outlasts it.
+      // Try a fault that ends within the reconnect grace, and one that outlasts it.
       for (const Duration lasts : {grace / 3, 4 * grace}) {
-        ++outcomes[outcome_of(run(wire, {fault_at(points_[index_], lasts)}, index_))];
+        ++outcomes[sweep_outcome(run(wire, {fault_at(points_[index_], lasts)}, index_))];
       }
     }
   }
@@ -89,7 +89,7 @@ public:
 
   Tally tally;
   std::map<std::string, std::uint64_t> outcomes;
-  /// The partner in each run that failed.
+  /// For each run that failed, the index of the other point in its pair.
   std::vector<std::size_t> failed_with;
 
 private:

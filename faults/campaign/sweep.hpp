@@ -8,17 +8,17 @@ namespace holdfast::faults {
 struct SweepPoint {
   Fault::Kind fault;
   std::string_view moment;
-  /// Of the runs in which it was alone: how the cell ended, as an `error_code`, `success`,
-  /// `per_call`, `no_answer` (its host went, or it was cancelled), each with `+lost` if a loss was
-  /// told.
+  /// Counts how the cell ended when this was the only fault. A key is an `error_code`, `success`,
+  /// `per_call` or `no_answer` (its host ended, or it was cancelled), with `+lost` added if a loss
+  /// was reported.
   std::map<std::string, std::uint64_t> outcomes;
-  /// Runs that it took part in and that broke a promise, alone and in pairs.
+  /// How many runs with this fault broke a promise, counting pairs too.
   std::uint64_t violations = 0;
 };
 
 struct Sweep {
   std::vector<std::string_view> moments;
-  /// By fault, then by moment.
+  /// Sorted by fault, then by moment.
   std::vector<SweepPoint> points;
   std::uint64_t single_runs = 0;
   Tally tally;

@@ -5,14 +5,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// No host can know that a cell ended while its call was on the way.
-bool was_in_transit(const Evidence& evidence, const CellStory& cell, Duration ended, Duration now) {
+/// Whether the cell may have ended while its tool call was on the way, which no host can know.
+bool was_in_transit(const Evidence& evidence, const CellHistory& cell, Duration ended,
+                    Duration now) {
   const Duration transit = 500ms + evidence.truth().tolerance;
-  return now <= ended + transit || evidence.struck(now - transit, now, [&](const Strike& strike) {
-    return strike.target.backend == cell.call->target.backend &&
-           (strike.fault.kind == Fault::Kind::ssh_stall ||
-            strike.fault.kind == Fault::Kind::container_pause);
-  });
+  using enum Fault::Kind;
+  const FaultTimes& faults = evidence.faults();
+  // What a slow link has queued still takes a while to arrive once the link is fast again.
+  return now <= ended + transit ||
+         faults.struck(cell.call->target, {ssh_stall, container_pause}, now - transit, now) ||
+         faults.struck(cell.call->target, {slow_link}, now - 4 * transit, now) ||
+         faults.suspended(cell.call->host, now - transit, now) > Duration{};
 }
 
 } // namespace
@@ -20,7 +23,7 @@ bool was_in_transit(const Evidence& evidence, const CellStory& cell, Duration en
 void check_authority(Evidence& evidence) {
   std::map<StepIndex, std::size_t> made;
   for (const Dispatch& dispatch : evidence.history().dispatches) {
-    const CellStory& cell = evidence.cell(dispatch.step);
+    const CellHistory& cell = evidence.cell(dispatch.step);
     const CellRequest& request = cell.step->request;
     const Truth::Run* run = cell.run();
     const std::string call = "its call of `" + dispatch.tool + "` was dispatched ";

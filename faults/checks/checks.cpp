@@ -1,6 +1,6 @@
 #include "faults/checks/evidence.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <array>
 
@@ -21,6 +21,18 @@ constexpr auto checkers = std::to_array<Checker>({
     {"authority", check_authority},
     {"recovers", check_recovers},
     {"no_leak", check_no_leak},
+    {"no_unasked_kill", check_no_unasked_kill},
+    {"orderly_end", check_orderly_end},
+    {"last_output", check_last_output},
+    {"orphan_output", check_orphan_output},
+    {"own_result", check_own_result},
+    {"silent_link", check_silent_link},
+    {"working_link", check_working_link},
+    {"max_kernels", check_max_kernels},
+    {"masking", check_masking},
+    {"directory", check_directory},
+    {"whole_or_absent", check_whole_or_absent},
+    {"whole_output", check_whole_output},
     {"expect", check_expectations},
 });
 

@@ -5,14 +5,14 @@
 namespace holdfast::faults {
 
 struct Violation {
-  /// One of the eight promises, or `expect`.
+  /// One of the eight promises, one of the further checks in docs/simulation.md, or `expect`.
   std::string_view promise;
   std::string what;
-  /// The call that shows it, if one does.
+  /// The call in which the violation shows, if there is one.
   std::optional<StepIndex> step;
 };
 
-/// Judges a history from any target against the eight promises, then against the steps' `expect`.
+/// Judges a history from any target against the promises, the further checks and each `expect`.
 std::vector<Violation> check(const History& history);
 
 /// "step 3 (cell of a)", counting from 1, or "the healed phase's cell of a".
@@ -25,7 +25,7 @@ struct Mismatch {
   std::string got;
 };
 
-/// `subset` is a step's `expect` or `observed`.
+/// Compares the call's answer with `subset`, which is a step's `expect` or `observed`.
 std::vector<Mismatch> mismatches(const Call& call, const std::string& subset);
 
 } // namespace holdfast::faults

@@ -1,38 +1,132 @@
 #include "faults/checks/evidence.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/text/captured_text.hpp"
 
 namespace holdfast::faults {
+namespace {
 
-using namespace std::chrono_literals;
+Instant answer_of(const Call* call) {
+  return call->answers.front();
+}
 
-Evidence::Evidence(const History& history) : history_(history) {
-  for (const auto& [index, call] : history.calls) {
-    const Step& step = history.steps[index];
-    if (step.kind == Step::Kind::cell) {
-      cells_[call.target].push_back({&call, &step});
-    } else if (step.kind == Step::Kind::close) {
-      closes_.push_back(&call);
+bool warns_of_lost_state(const Result& result) {
+  return result.kernel.state_lost || result.kernel.state_reset ||
+         result.kernel.mode == KernelMode::per_call;
+}
+
+/// Whether one of the `later` calls could get to the record before the cancel of `own` did.
+bool is_raced(const Call& own, std::span<const Call* const> later) {
+  Duration retold_by = never;
+  for (const Call* call : later) {
+    if (call->made.time > retold_by) {
+      break;
     }
-    auto& results = results_[call.target];
-    if (call.result) {
-      results.push_back(&call);
+    if (call->made < *own.excused || call->host != own.host) {
+      return true;
     }
+    // Once a later call has its result, the cancel has been dealt with too.
+    retold_by = call->result ? std::min(retold_by, end_of(*call)) : retold_by;
   }
-  for (auto& [target, cells] : cells_) {
-    std::ranges::sort(cells, {}, &CellStory::turn);
-    for (CellStory& cell : cells) {
+  return false;
+}
+
+void note_late_cancels(OwnerHistory& owner) {
+  std::vector<std::pair<Duration, Duration>> unread;
+  // When the owner's earlier calls had all ended, as far as their hosts could know.
+  Duration others_ended{};
+  for (auto call = owner.calls.begin(); call != owner.calls.end(); ++call) {
+    const Call& own = **call;
+    const Duration end = end_of(own);
+    if (own.unread && own.excused && warns_of_lost_state(*own.unread)) {
+      unread.emplace_back(end, end);
+      if (is_raced(own, {std::next(call), owner.calls.end()}) || others_ended > own.made.time) {
+        owner.cancel_overtaken = std::min(owner.cancel_overtaken, end);
+      }
+    }
+    const bool goes_on = (own.result && own.result->status == Status::running) ||
+                         (own.unread && own.unread->status == Status::running);
+    others_ended = std::max(others_ended, goes_on && own.settled ? own.settled->time : end);
+  }
+  owner.unread_warnings = spans_of(std::move(unread));
+}
+
+} // namespace
+
+std::span<const Call* const> OwnerHistory::results_between(Instant from, Instant to) const {
+  const auto first = std::ranges::lower_bound(results, from, {}, answer_of);
+  return {first, std::ranges::upper_bound(first, results.end(), to, {}, answer_of)};
+}
+
+std::span<const Call* const> OwnerHistory::calls_between(Instant from, Instant to) const {
+  const auto first = std::ranges::lower_bound(calls, from, {}, &Call::made);
+  return {first, std::ranges::upper_bound(first, calls.end(), to, {}, &Call::made)};
+}
+
+std::size_t OwnerHistory::namespaces_born_by(Duration time) const {
+  return static_cast<std::size_t>(
+      std::ranges::upper_bound(namespaces, time, {}, &Truth::Namespace::born) - namespaces.begin());
+}
+
+Evidence::Evidence(const History& history) : history_(history), faults_(history) {
+  std::vector<const Call*> calls;
+  for (const auto& [index, call] : history.calls) {
+    calls.push_back(&call);
+  }
+  std::ranges::sort(calls, {}, &Call::made);
+  for (const Call* call : calls) {
+    add_call(*call);
+  }
+  for (const Truth::Namespace& space : history.truth.namespaces) {
+    owners_[space.target].namespaces.push_back(&space);
+  }
+  for (const auto& [target, time] : history.truth.forgotten) {
+    owners_[target].forgotten = time;
+  }
+  for (auto& [target, owner] : owners_) {
+    std::ranges::sort(owner.cells, {}, &CellHistory::turn);
+    std::ranges::sort(owner.results, {}, answer_of);
+    std::ranges::sort(owner.namespaces, {}, &Truth::Namespace::born);
+    note_late_cancels(owner);
+    std::ranges::sort(owner.operations, {}, &OperationHistory::turn);
+    owners_with_kernels_ += owner.cells.empty() && owner.operations.empty() ? 0 : 1;
+  }
+  link_cells();
+  link_operations();
+}
+
+void Evidence::add_call(const Call& call) {
+  const Step& step = history_.steps[call.step];
+  if (step.kind == Step::Kind::close) {
+    closes_[call.target.owner].add(call.made.time,
+                                   call.answers.empty() ? never : call.answers[0].time);
+    return;
+  }
+  OwnerHistory& owner = owners_[call.target];
+  owner.calls.push_back(&call);
+  if (step.kind == Step::Kind::cell) {
+    owner.cells.push_back({&call, &step});
+  } else if (step.is_operation()) {
+    owner.operations.push_back({&call, &step, &truth().host_ends.at(call.step)});
+  }
+  if (call.result) {
+    owner.results.push_back(&call);
+  }
+}
+
+void Evidence::link_cells() {
+  for (auto& [target, owner] : owners_) {
+    for (CellHistory& cell : owner.cells) {
       by_step_[cell.call->step] = by_cell_id_[cell.call->cell_id] = &cell;
     }
   }
   by_cell_id_.erase("");
-  for (const Truth::Run& run : history.truth.runs) {
+  for (const Truth::Run& run : truth().runs) {
     by_step_.at(run.step)->runs.push_back(&run);
+    last_runs_[run.space] = &run;
   }
-  for (auto& [target, results] : results_) {
-    std::ranges::sort(results, {}, [](const Call* call) { return call->answers.front(); });
-    for (const Call* call : results) {
+  for (const auto& [target, owner] : owners_) {
+    for (const Call* call : owner.results) {
       if (subject_of(*call) != nullptr) {
         by_cell_id_.at(call->result->cell_id)->reports.push_back(call);
       }
@@ -40,47 +134,57 @@ Evidence::Evidence(const History& history) : history_(history) {
   }
 }
 
-const CellStory* Evidence::subject_of(const Call& call) const {
+void Evidence::link_operations() {
+  std::map<StepIndex, OperationHistory*> by_step;
+  for (auto& [target, owner] : owners_) {
+    for (OperationHistory& operation : owner.operations) {
+      by_step[operation.call->step] = &operation;
+    }
+  }
+  for (const Truth::Work& work : truth().works) {
+    by_step.at(work.step)->works.push_back(&work);
+  }
+}
+
+const CellHistory* Evidence::subject_of(const Call& call) const {
   const auto cell = by_cell_id_.find(call.result->cell_id);
   const bool about_none =
       cell == by_cell_id_.end() || call.result->error_code == ErrorCode::no_cell;
   return about_none ? nullptr : cell->second;
 }
 
-const std::vector<const Call*>& Evidence::results(const Target& target) const {
-  return results_.at(target);
+// This avoids `Owner::covers`, so that the checker can't share a bug with the host.
+bool Evidence::closing(const Owner& owner, Duration from, Duration to) const {
+  const auto was_closing = [&](const Owner& closed) {
+    const auto spans = closes_.find(closed);
+    return spans != closes_.end() && spans->second.overlaps(from, to);
+  };
+  return was_closing(owner) || (owner.child && was_closing({owner.session}));
 }
 
-std::vector<const Call*> Evidence::closes(const Target& target) const {
-  std::vector<const Call*> covering = closes_;
-  std::erase_if(covering, [&](const Call* close) {
-    // Not `Owner::covers`: a checker must not share a mistake with the host.
-    const Owner& closed = close->target.owner;
-    return closed.child ? closed != target.owner : closed.session != target.owner.session;
-  });
-  return covering;
+Duration Evidence::timeout(const CellHistory& cell) const {
+  return timeout_of(*cell.step, settings());
 }
 
-Duration Evidence::timeout(const CellStory& cell) const {
-  return cell.step->request.timeout.value_or(settings().timeout);
+std::string as_delivered(const std::string& printed) {
+  static const Secrets secrets({std::string(far_secret)});
+  CapturedText text(secrets);
+  text.append(printed);
+  text.finish();
+  return text.last_state(limits::text_head_bytes).text;
 }
 
-bool Evidence::link_hampered(const Target& target, Duration from, Duration to) const {
-  return std::ranges::any_of(history_.strikes, [&](const Strike& strike) {
-    // A dead connection does its harm when it is next used, however much later.
-    const bool lingers = strike.fault.kind == Fault::Kind::ssh_blackhole;
-    // The host learns of a fault a little after it has ended.
-    const Duration margin = 500ms + truth().tolerance;
-    return !strike.skipped && hampers_link(strike.fault.kind) &&
-           strike.target.backend == target.backend && strike.began <= to + truth().tolerance &&
-           (lingers || strike.ended + margin >= from);
-  });
+bool is_whole(const Result& result) {
+  return result.status == Status::success || result.error_code == ErrorCode::exception;
 }
 
 bool arrives_unchanged(const std::string& printed) {
   return printed.size() <= limits::text_head_bytes &&
-         printed.find("--- stderr ---") == std::string::npos &&
-         clean_text(printed, {}, limits::text_head_bytes) == printed;
+         printed.find("--- stderr ---") == std::string::npos && as_delivered(printed) == printed;
+}
+
+Duration end_of(const Call& call) {
+  return call.excused ? call.excused->time : call.answers.empty() ? never : call.answers[0].time;
 }
 
 void Evidence::report(std::optional<StepIndex> step, const std::string& what) {

@@ -13,7 +13,7 @@ std::string shown(const Json& value) {
   return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 
-/// A wanted null stands for a key that must be absent.
+/// A null in `wanted` means that the key must be absent.
 void compare(const Json& wanted, const Json& got, const std::string& prefix,
              std::vector<Mismatch>& found) {
   for (const auto& [key, value] : wanted.items()) {
@@ -24,11 +24,15 @@ void compare(const Json& wanted, const Json& got, const std::string& prefix,
   }
 }
 
-/// Its `expect` is not judged then, as it may count on the fault that was skipped.
+/// Whether a fault or a call was skipped before the call's answer. Its `expect` is then not judged,
+/// because it may depend on what was skipped.
 bool follows_a_skip(const History& history, const Call& call) {
-  return std::ranges::any_of(history.strikes, [&](const Strike& strike) {
-    return strike.skipped && (call.answers.empty() || strike.step == call.step ||
-                              strike.began <= call.answers[0].time);
+  if (!history.skipped_calls.empty() && history.skipped_calls.begin()->first < call.step) {
+    return true;
+  }
+  return std::ranges::any_of(history.injections, [&](const Injection& injection) {
+    return injection.skipped && (call.answers.empty() || injection.step == call.step ||
+                                 injection.began <= call.answers[0].time);
   });
 }
 

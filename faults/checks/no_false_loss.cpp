@@ -6,64 +6,168 @@ namespace holdfast::faults {
 namespace {
 
 using namespace std::chrono_literals;
+using enum Fault::Kind;
 
-bool loses_host_writes(const Strike& strike) {
-  return strike.fault.kind == Fault::Kind::host_crash ||
-         strike.fault.kind == Fault::Kind::host_disk_full;
+/// Knows which causes a host could truthfully give for a loss of one owner's kernel, and from when.
+class PossibleCauses {
+public:
+  PossibleCauses(const Evidence& evidence, const Target& target, const OwnerHistory& owner)
+      : evidence_(evidence), target_(target) {
+    for (const Truth::Namespace* space : owner.namespaces) {
+      Duration& first = first_deaths_.try_emplace(space->cause, never).first->second;
+      first = std::min(first, space->died.value_or(never));
+      first_throwaway_ = std::min(first_throwaway_, space->throwaway ? space->born : never);
+    }
+    for (const CellHistory& cell : owner.cells) {
+      add_abandonment(cell);
+    }
+  }
+
+  [[nodiscard]] bool include(Cause cause, Duration time) const {
+    const FaultTimes& faults = evidence_.faults();
+    if (cause == Cause::evicted) {
+      return evidence_.short_of_slots();
+    }
+    if (cause == Cause::unreachable) {
+      return first_outlasted_grace_ <= time ||
+             (first_unsettled_ <= time &&
+              faults.link_hampered(target_.backend, first_unsettled_, time));
+    }
+    if (cause == Cause::exit &&
+        (first_throwaway_ <= time ||
+         faults.struck({no_fork, read_only_disk, disk_full, kernel_dies_with_command}, {}, time))) {
+      return true;
+    }
+    const bool restarted = faults.struck({container_restart, container_remove}, {}, time);
+    return std::ranges::any_of(first_deaths_, [&](const auto& death) {
+      const auto& [true_cause, died] = death;
+      if (died > time + evidence_.truth().tolerance ||
+          (true_cause == "closed" && !evidence_.closing(target_.owner, {}, time))) {
+        return false;
+      }
+      return true_cause.empty() || true_cause == name_of(cause) || cause == Cause::unknown ||
+             (cause == Cause::restart && restarted);
+    });
+  }
+
+private:
+  /// Records whether the link had been down for long enough to justify abandoning this cell's
+  /// kernel.
+  void add_abandonment(const CellHistory& cell) {
+    const Settings& settings = evidence_.settings();
+    const Call& call = *cell.call;
+    const auto policy = cell.step->request.on_unreachable.value_or(settings.on_unreachable);
+    if (policy != OnUnreachable::abandon || call.turns.empty()) {
+      return;
+    }
+    const FaultTimes& faults = evidence_.faults();
+    const Duration turn = cell.turn().time;
+    const Duration end = call.settled ? call.settled->time : never;
+    if (!call.settled || faults.struck({state_dir_slow, host_suspend}, turn, end)) {
+      // Its host crashed or was held up, so when it gave up is not known.
+      first_unsettled_ = std::min(first_unsettled_, turn);
+      return;
+    }
+    const bool out_of_time =
+        end >= call.turns.back().time + evidence_.timeout(cell) + 4s &&
+        end >= call.made.time + settings.connect_timeout + evidence_.timeout(cell) + 4s;
+    if (faults.link_hampered(target_.backend, end - 2s, end) &&
+        (out_of_time ||
+         faults.link_hampered(target_.backend, turn, end - settings.reconnect_grace))) {
+      first_outlasted_grace_ = std::min(first_outlasted_grace_, turn);
+    }
+  }
+
+  const Evidence& evidence_;
+  const Target& target_;
+  std::map<std::string_view, Duration> first_deaths_;
+  Duration first_outlasted_grace_ = never;
+  Duration first_unsettled_ = never;
+  Duration first_throwaway_ = never;
+};
+
+/// The cell that tells where a loss belongs in the order of cells, or null if that is not known.
+/// After a power cut has rolled the record back and the kernel's files are gone, a `wait` may name
+/// an earlier cell than the latest.
+const CellHistory* placed_subject(const Evidence& evidence, const Call& call) {
+  const CellHistory* subject = evidence.subject_of(call);
+  const bool may_be_behind =
+      subject != nullptr && subject->call != &call && call.result->ran == Ran::unknown &&
+      evidence.faults().struck({power_cut}, subject->turn().time, call.answers[0].time);
+  return may_be_behind ? nullptr : subject;
 }
 
-/// One `state_lost`, and the ways in which it could be untrue.
-class Claim {
+/// One result that says `state_lost`, with a check for each way in which that could be false.
+class ReportedLoss {
 public:
-  Claim(Evidence& evidence, const Call& call, const std::vector<CellStory>& cells)
-      : evidence_(evidence), call_(call), cells_(cells), subject_(evidence.subject_of(call)),
-        kernel_(call.result->kernel), said_at_(call.answers[0]) {}
+  ReportedLoss(Evidence& evidence, const Call& call, const OwnerHistory& owner)
+      : evidence_(evidence), call_(call), owner_(owner), subject_(placed_subject(evidence, call)),
+        kernel_(call.result->kernel), said_at_(call.answers[0]), lost_(last_run()) {}
 
-  /// The last cell that ran before the loss. Those whose results nobody took don't count: the news
-  /// may have been waiting since before them.
-  [[nodiscard]] const Truth::Run* last_run() const {
-    const Truth::Run* last = nullptr;
-    for (const CellStory& cell : cells_) {
-      const bool heard_of = std::ranges::any_of(cell.reports, [&](const Call* report) {
-        return report->answers[0] <= said_at_ && report->result->ran == Ran::yes;
-      });
-      last = cell.run() != nullptr && heard_of && !came_after(cell) ? cell.run() : last;
-    }
-    return last;
-  }
-
-  void check_never_used_again() const {
-    const Truth::Run* lost = last_run();
-    for (const CellStory& cell : cells_) {
-      if (lost != nullptr && cell.run() != nullptr && came_after(cell) &&
-          cell.run()->space == lost->space && !may_be_a_repeat()) {
-        evidence_.report(call_.step, "it says `state_lost`, but " +
-                                         describe_step(evidence_.history(), cell.call->step) +
-                                         " ran in that namespace afterwards");
-        return;
-      }
-    }
-  }
-
-  void check_cause() const {
+  void check_cause(const PossibleCauses& causes) const {
     if (!kernel_.cause || kernel_.note.empty()) {
       evidence_.report(call_.step, "it says `state_lost` without a cause and a note");
-    } else if (!has_evidence(*kernel_.cause)) {
+    } else if (!causes.include(*kernel_.cause, said_at_.time)) {
       evidence_.report(call_.step, "it gives the cause `" + std::string(name_of(*kernel_.cause)) +
                                        "`, which is not what happened");
     }
   }
 
-  /// A host that could not write down that it had told a loss may tell it again.
-  [[nodiscard]] bool may_be_a_repeat() const {
-    return evidence_.struck({}, said_at_.time, loses_host_writes) &&
-           std::ranges::any_of(evidence_.results(call_.target), [&](const Call* earlier) {
-             return earlier->answers[0] < said_at_ && earlier->result->kernel.state_lost;
-           });
+  void check_never_used_again() const {
+    if (lost_ == nullptr) {
+      return;
+    }
+    if (const StepIndex last = evidence_.last_runs().at(lost_->space)->step;
+        came_after(evidence_.cell(last))) {
+      evidence_.report(call_.step, "it says `state_lost`, but " +
+                                       describe_step(evidence_.history(), last) +
+                                       " ran in that namespace afterwards");
+    }
+  }
+
+  /// A host that gives up a living kernel must record that first. Another host could discover a
+  /// death by itself, but would go on using a kernel that the record still names.
+  void check_saved() const {
+    const Truth& truth = evidence_.truth();
+    const auto recorded = truth.recorded_at_loss.find(call_.step);
+    // A cell that a close interrupts may report an older loss while its own kernel is still alive.
+    const bool closing = evidence_.closing(call_.target.owner, said_at_.time, said_at_.time) &&
+                         call_.result->status == Status::interrupted;
+    if (!closing && lost_ != nullptr && recorded != truth.recorded_at_loss.end() &&
+        recorded->second == lost_->space &&
+        truth.namespaces[lost_->space].died.value_or(never) > said_at_.time) {
+      evidence_.report(call_.step, "it says `state_lost` of a living kernel that the record on "
+                                   "disk still gives as the owner's");
+    }
+  }
+
+  /// How many of the owner's namespaces this loss could refer to.
+  [[nodiscard]] std::size_t candidates() const {
+    const bool in_successor =
+        subject_ != nullptr && subject_->run() != nullptr && !kernel_.ended &&
+        evidence_.truth().namespaces[subject_->run()->space].died.value_or(never) > said_at_.time &&
+        &call_ == subject_->call;
+    return owner_.namespaces_born_by(said_at_.time) - (in_successor ? 1 : 0);
   }
 
 private:
-  [[nodiscard]] bool came_after(const CellStory& cell) const {
+  /// The last run before the loss. Cells whose results nobody received don't count, because the
+  /// loss may have been waiting to be reported since before them.
+  [[nodiscard]] const Truth::Run* last_run() const {
+    const auto later = std::ranges::partition_point(
+        owner_.cells, [this](const CellHistory& cell) { return !came_after(cell); });
+    for (auto cell = std::make_reverse_iterator(later); cell != owner_.cells.rend(); ++cell) {
+      const auto heard = std::ranges::find(cell->reports, Ran::yes,
+                                           [](const Call* report) { return report->result->ran; });
+      if (cell->run() != nullptr && heard != cell->reports.end() &&
+          (*heard)->answers[0] <= said_at_) {
+        return cell->run();
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] bool came_after(const CellHistory& cell) const {
     if (subject_ == nullptr) {
       return cell.turn() > said_at_;
     }
@@ -71,97 +175,61 @@ private:
     return &cell == subject_ ? !ended_with_it : cell.turn() > subject_->turn();
   }
 
-  template <class Matches> [[nodiscard]] bool some_kernel_died(Matches matches) const {
-    return std::ranges::any_of(evidence_.truth().namespaces, [&](const Truth::Namespace& space) {
-      return space.target == call_.target && space.died &&
-             *space.died <= said_at_.time + evidence_.truth().tolerance && matches(space);
-    });
-  }
-
-  [[nodiscard]] bool has_evidence(Cause cause) const {
-    if (cause == Cause::evicted) {
-      return evidence_.cells().size() > evidence_.settings().max_kernels;
-    }
-    if (cause == Cause::unreachable) {
-      return std::ranges::any_of(cells_,
-                                 [&](const CellStory& cell) { return outlasted_grace(cell); });
-    }
-    const bool closed_by_caller = std::ranges::any_of(
-        evidence_.closes(call_.target), [&](const Call* close) { return close->made < said_at_; });
-    const bool fell_back = evidence_.struck({}, said_at_.time, [](const Strike& strike) {
-      return strike.fault.kind >= Fault::Kind::no_fork &&
-             strike.fault.kind <= Fault::Kind::disk_full;
-    });
-    const bool restarted = evidence_.struck({}, said_at_.time, [](const Strike& strike) {
-      return strike.fault.kind == Fault::Kind::container_restart ||
-             strike.fault.kind == Fault::Kind::container_remove;
-    });
-    return (cause == Cause::exit && fell_back) ||
-           some_kernel_died([&](const Truth::Namespace& space) {
-             if (space.cause == "closed" && !closed_by_caller) {
-               return false;
-             }
-             return space.cause.empty() || space.cause == name_of(cause) ||
-                    cause == Cause::unknown || (cause == Cause::restart && restarted);
-           });
-  }
-
-  /// Whether the link was really down when this cell was given up, and had been for long enough.
-  [[nodiscard]] bool outlasted_grace(const CellStory& cell) const {
-    const Settings& settings = evidence_.settings();
-    const auto policy = cell.step->request.on_unreachable.value_or(settings.on_unreachable);
-    if (policy != OnUnreachable::abandon || cell.call->turns.empty() || cell.turn() > said_at_) {
-      return false;
-    }
-    if (!cell.call->settled) {
-      // Its host crashed, so when it gave up is not known.
-      return evidence_.link_hampered(call_.target, cell.turn().time, said_at_.time);
-    }
-    const Duration end = cell.call->settled->time;
-    const bool out_of_time =
-        end >= cell.call->turns.back().time + evidence_.timeout(cell) + 4s &&
-        end >= cell.call->made.time + settings.connect_timeout + evidence_.timeout(cell) + 4s;
-    return evidence_.link_hampered(call_.target, end - 2s, end) &&
-           (out_of_time || evidence_.link_hampered(call_.target, cell.turn().time,
-                                                   end - settings.reconnect_grace));
-  }
-
   Evidence& evidence_;
   const Call& call_;
-  const std::vector<CellStory>& cells_;
-  const CellStory* subject_;
+  const OwnerHistory& owner_;
+  const CellHistory* subject_;
   const KernelReport& kernel_;
   Instant said_at_;
+  const Truth::Run* lost_;
 };
 
-std::size_t namespaces_before(const Evidence& evidence, const Call& call) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(evidence.truth().namespaces, [&](const Truth::Namespace& space) {
-        return space.target == call.target && space.born <= call.answers[0].time;
-      }));
+void check_reported_losses(Evidence& evidence, const Target& target, const OwnerHistory& owner) {
+  const PossibleCauses causes(evidence, target, owner);
+  for (const OperationHistory& operation : owner.operations) {
+    const Call& call = *operation.call;
+    if (call.operated && call.operated->lost && end_of(call) < owner.forgotten &&
+        !causes.include(*call.operated->lost, call.answers[0].time)) {
+      evidence.report(call.step, "it tells of a loss by `" +
+                                     std::string(name_of(*call.operated->lost)) +
+                                     "`, which is not what happened");
+    }
+  }
+  // Count each loss once, although `wait` can fetch the same result many times.
+  std::set<std::pair<std::string_view, std::optional<Cause>>> told;
+  std::size_t losses = 0;
+  for (const Call* call : owner.results) {
+    const KernelReport& kernel = call->result->kernel;
+    const Duration time = call->answers[0].time;
+    if (!kernel.state_lost || time >= owner.forgotten ||
+        !told.emplace(call->result->cell_id, kernel.cause).second) {
+      continue;
+    }
+    const ReportedLoss loss(evidence, *call, owner);
+    loss.check_cause(causes);
+    // A host that could not record that it had reported a loss may report it again. And if a cancel
+    // was overtaken by the next cell, the loss in its answer is reported after that cell.
+    if (owner.cancel_overtaken <= time ||
+        (told.size() > 1 && evidence.faults().lost_host_writes(target.owner, time))) {
+      continue;
+    }
+    loss.check_saved();
+    if (owner.forgotten == never) {
+      loss.check_never_used_again();
+    }
+    // An `exit` is not counted, because it may be of a throwaway process that never started.
+    losses += kernel.cause == Cause::exit ? 0 : 1;
+    if (losses > loss.candidates()) {
+      evidence.report(call->step, "more losses have been told than there were kernels to lose");
+    }
+  }
 }
 
 } // namespace
 
 void check_no_false_loss(Evidence& evidence) {
-  for (const auto& [target, cells] : evidence.cells()) {
-    // `wait` can fetch one result many times.
-    std::set<std::pair<std::string_view, std::optional<Cause>>> told;
-    std::size_t losses = 0;
-    for (const Call* call : evidence.results(target)) {
-      const KernelReport& kernel = call->result->kernel;
-      if (!kernel.state_lost || !told.emplace(call->result->cell_id, kernel.cause).second) {
-        continue;
-      }
-      const Claim claim(evidence, *call, cells);
-      claim.check_cause();
-      claim.check_never_used_again();
-      // A throwaway process that may never have started is told as an exit.
-      losses += kernel.cause == Cause::exit || claim.may_be_a_repeat() ? 0 : 1;
-      if (losses > namespaces_before(evidence, *call)) {
-        evidence.report(call->step, "more losses have been told than there were kernels");
-      }
-    }
+  for (const auto& [target, owner] : evidence.owners()) {
+    check_reported_losses(evidence, target, owner);
   }
 }
 

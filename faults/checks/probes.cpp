@@ -6,7 +6,7 @@
 namespace holdfast::faults {
 namespace {
 
-/// An event, with one of its facts if `key` is set.
+/// A named situation: an event, which must have the fact `key` with `value` if `key` is set.
 struct Probe {
   std::string_view name;
   std::string_view event;
@@ -41,9 +41,35 @@ const std::vector<Probe>& probes() {
       {"waited for another host", "lock_contended"},
       {"closed under another host", "closed_under_another_host"},
       {"close could not finish", "session_closed", "cleanly", false},
+      {"interrupted cell slow to stop", "cell_slow_to_stop"},
+      {"cell killed by force", "cell_killed_by_force"},
+      {"interrupt sent beside another link", "interrupted_from_aside"},
+      {"orderly end ran out of time", "kernel_ending", "in_time", false},
+      {"cell reached a kernel that was ending", "cell_met_ending_kernel"},
+      {"job kept its kernel from idling out", "idle_exit_put_off"},
+      {"dead kernel's last output taken over", "last_output_taken_over"},
+      {"cell's directory could not be entered", "directory_refused"},
+      {"unknown verb answered `unsupported`", "host_said_unsupported"},
       {"call cancelled in its turn", "cell_cancelled"},
       {"answered `running`", "cell_reported_running"},
       {"tool call refused", "tool_refused"},
+      {"tool call with a wrong token", "call_forged"},
+      {"tool call logged twice", "call_repeated"},
+      {"greeted by another incarnation", "greeted_by_another"},
+      {"reply shrunk to fit a cap", "reply_shrunk"},
+      {"kernel was ahead of its record", "record_was_behind"},
+      {"loss taken back by a late cancel", "loss_taken_back"},
+      {"actor's failure contained", "session_failed"},
+      {"operation waited for an orphan", "operation_waited_for_cell"},
+      {"operation abandoned", "operation_abandoned"},
+      {"operation superseded", "operation_superseded"},
+      {"late operation declined", "late_operation_declined"},
+      {"duplicate input ignored", "repeated_input_ignored"},
+      {"operation ran out of time", "operation_overdue"},
+      {"operation: disk_full", "operation_settled", "error_code", "disk_full"s},
+      {"operation: kernel_died", "operation_settled", "error_code", "kernel_died"s},
+      {"operation: unreachable", "operation_settled", "error_code", "unreachable"s},
+      {"operation: unsupported", "operation_settled", "error_code", "unsupported"s},
       {"result: ran unknown", "cell_settled", "ran", "unknown"s},
       {"result: ran no", "cell_settled", "ran", "no"s},
       {"result: state_reset", "cell_settled", "state_reset", true},
@@ -87,11 +113,11 @@ bool reaches(const Event& event, const Probe& probe) {
 Probes::Probes() : counts_(probes().size()) {}
 
 void Probes::add(const History& history) {
-  for (const Happening& happening : history.events) {
-    const auto candidates = probes_by_event().find(happening.event.what);
+  for (const HistoryEvent& entry : history.events) {
+    const auto candidates = probes_by_event().find(entry.event.what);
     if (candidates != probes_by_event().end()) {
       for (const std::size_t number : candidates->second) {
-        counts_[number] += reaches(happening.event, probes()[number]) ? 1 : 0;
+        counts_[number] += reaches(entry.event, probes()[number]) ? 1 : 0;
       }
     }
   }

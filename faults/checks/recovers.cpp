@@ -4,27 +4,49 @@ namespace holdfast::faults {
 
 namespace {
 
-/// A dead connection is a fault until somebody tries it. On the `files` wire the cell itself does,
-/// and if the kernel has gone with all its files, nothing can prove that the cell never reached it.
+/// Whether the cell is excused because it was the first to use a blackholed connection, as happens
+/// on the `files` wire. If the kernel's files are gone too, or the record has lost writes, nothing
+/// can prove that the cell never reached the kernel.
 bool found_dead_connection(const Evidence& evidence, const Call& call) {
-  return call.result->error_code == ErrorCode::kernel_died && call.result->ran == Ran::unknown &&
-         evidence.settings().wire == Wire::files &&
-         evidence.struck({}, call.made.time,
-                         [](const Strike& strike) {
-                           return strike.fault.kind == Fault::Kind::ssh_blackhole;
-                         }) &&
-         evidence.struck({}, call.made.time, [](const Strike& strike) {
-           return strike.fault.wipe || strike.fault.kind == Fault::Kind::container_remove;
-         });
+  using enum Fault::Kind;
+  const FaultTimes& faults = evidence.faults();
+  const Duration time = call.made.time;
+  const bool files =
+      evidence.settings().wire == Wire::files || traits_of(call.target.backend).run_by_caller;
+  return call.result->ran == Ran::unknown && files &&
+         faults.struck(call.target, {ssh_blackhole}, {}, time) &&
+         (faults.wiped_by(time) || faults.struck({power_cut, clock_jump}, {}, time) ||
+          evidence.owners().at(call.target).forgotten <= call.answers[0].time);
+}
+
+/// Whether the cell met a kernel that an earlier close had told to end, and that was still running
+/// its exit handlers. That can outlast the host which asked for it.
+bool met_unfinished_close(const Evidence& evidence, const Call& call) {
+  const auto ends_during_call = [&](const Truth::Namespace& space) {
+    return space.target == call.target && space.cause == "closed" && space.born < call.made.time &&
+           space.died > call.made.time && space.died <= call.answers[0].time;
+  };
+  return call.result->status == Status::interrupted && call.result->ran == Ran::no &&
+         std::ranges::any_of(evidence.truth().namespaces, ends_during_call);
+}
+
+/// Whether the cell met another host's lock after the date had jumped or a host had slept. The
+/// holder can then be past the deadline that it wrote down, which the docs answer with `busy`.
+bool took_busy_host_for_stuck(const Evidence& evidence, const Call& call) {
+  return call.result->error_code == ErrorCode::busy && call.turns.empty() &&
+         evidence.faults().struck({Fault::Kind::clock_jump, Fault::Kind::host_suspend}, {},
+                                  call.made.time);
 }
 
 } // namespace
 
 void check_recovers(Evidence& evidence) {
-  for (const auto& [target, cells] : evidence.cells()) {
-    for (const CellStory& cell : cells) {
+  for (const auto& [target, owner] : evidence.owners()) {
+    for (const CellHistory& cell : owner.cells) {
       const auto& result = cell.call->result;
-      if (!cell.call->healed || !result || found_dead_connection(evidence, *cell.call)) {
+      if (!cell.call->healed || !result || found_dead_connection(evidence, *cell.call) ||
+          met_unfinished_close(evidence, *cell.call) ||
+          took_busy_host_for_stuck(evidence, *cell.call)) {
         continue;
       }
       if (result->status != Status::success) {
@@ -33,6 +55,13 @@ void check_recovers(Evidence& evidence) {
                             "`: " + result->error);
       } else if (result->kernel.mode != KernelMode::session) {
         evidence.report(cell.call->step, "with every fault over, it still got no kernel");
+      }
+    }
+    for (const OperationHistory& operation : owner.operations) {
+      const Call& call = *operation.call;
+      if (call.healed && call.operated && call.operated->failure) {
+        evidence.report(call.step,
+                        "with every fault over, it failed: " + call.operated->failure->message);
       }
     }
   }

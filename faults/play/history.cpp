@@ -1,6 +1,6 @@
 #include "faults/play/history.hpp"
 
-#include "protocol/model/json_text.hpp"
+#include "protocol/base/trace_line.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -41,18 +41,20 @@ std::string_view line_around(std::string_view text, std::size_t at) {
   return line.empty() ? "(the end)" : line;
 }
 
-/// Without the newline.
-std::string trace_line(const Happening& happening) {
-  JsonObject line;
-  line.seconds("t", happening.when.time);
-  if (happening.host != HostLife{}) {
-    line.text("host", std::to_string(happening.host.value));
-  }
-  add_event(line, happening.event);
-  return line.finish();
+std::string line_of(const HistoryEvent& entry) {
+  const std::string host = entry.host == HostLife{} ? "" : std::to_string(entry.host.value);
+  return trace_line(entry.when.time, host, entry.event);
 }
 
 } // namespace
+
+Target target_for(const History& history, const Place& place, std::size_t host) {
+  Target target = target_of(place, history.settings);
+  if (history.separate_machines && target.backend.kind == BackendKind::local) {
+    target.backend.context = "machine-" + std::to_string(host);
+  }
+  return target;
+}
 
 std::uint64_t hash_of(const History& history) {
   Hasher add;
@@ -70,14 +72,14 @@ std::uint64_t hash_of(const History& history) {
 }
 
 std::string trace_text(const History& history) {
-  std::string text = trace_line({.event = {.actor = "host",
-                                           .what = "trace",
-                                           .facts = {{"format", trace_format},
-                                                     {"version", std::string(HOLDFAST_VERSION)},
-                                                     {"scenario", history.name},
-                                                     {"seed", std::to_string(history.seed)}}}});
-  for (const Happening& happening : history.events) {
-    text.append("\n").append(trace_line(happening));
+  std::string text = line_of({.event = {.actor = "host",
+                                        .what = "trace",
+                                        .facts = {{"format", trace_format},
+                                                  {"version", std::string(HOLDFAST_VERSION)},
+                                                  {"scenario", history.name},
+                                                  {"seed", std::to_string(history.seed)}}}});
+  for (const HistoryEvent& entry : history.events) {
+    text.append("\n").append(line_of(entry));
   }
   return text + '\n';
 }

@@ -1,15 +1,17 @@
 #pragma once
 
 #include "faults/scenario/scenario.hpp"
-#include "protocol/model/event.hpp"
-#include "protocol/model/serial.hpp"
+#include "protocol/base/event.hpp"
+#include "protocol/base/serial.hpp"
+#include "protocol/schema/operation.hpp"
 
 #include <deque>
 #include <map>
 
 namespace holdfast::faults {
 
-/// A place in `History::steps`. A cell's code and tool calls carry it, so it also names the cell.
+/// An index into `History::steps`. A cell's code and tool calls carry it, so it also names the
+/// cell.
 using StepIndex = std::size_t;
 /// One process of one host, from its start to its crash or exit. Zero stands for no host.
 using HostLife = Serial<struct HostLifeTag>;
@@ -23,32 +25,36 @@ struct Instant {
 };
 
 /// An event of a host's actors, or of the actors `machine` and `fault`.
-struct Happening {
+struct HistoryEvent {
   Instant when;
   HostLife host;
   Event event;
 };
 
-/// What the caller saw of one cell, `wait`, interrupt or close.
+/// What the caller saw of one cell, `wait`, operation, interrupt or close.
 struct Call {
   StepIndex step = 0;
   Target target;
   HostLife host;
   Instant made;
   std::vector<Instant> answers;
-  /// Of the first answer: for a cell or a `wait`, and as JSON for the other two.
+  /// The first answer: `result` for a cell or a `wait`, and `reply`, as JSON, for the others.
   std::optional<Result> result;
   std::string reply;
+  /// For an operation: the first answer in full.
+  std::optional<OperationResult> operated;
   /// A close could not reach a kernel, or change a record.
   bool had_problems = false;
   /// Stdout that came as notifications.
   std::string streamed;
   /// When the caller cancelled it or its host ended, so that no answer is owed.
   std::optional<Instant> excused;
-  /// One of the healed phase, which every run ends with.
+  /// An answer that crossed the caller's cancel, so that the caller never read it.
+  std::optional<Result> unread;
+  /// The call belongs to the healed phase, which ends every run.
   bool healed = false;
 
-  // From the host's events, for a cell.
+  // For a cell, these are filled in from the host's events. An operation has only `turns`.
   std::string cell_id;
   std::vector<Instant> turns;
   std::optional<Instant> settled;
@@ -57,10 +63,10 @@ struct Call {
 };
 
 struct Dispatch {
-  /// Whose handler got the call.
+  /// The cell whose caller received the tool call.
   StepIndex step = 0;
   std::string tool;
-  /// As `tool_mark` makes it.
+  /// The call's argument, made by `tool_mark`.
   std::string mark;
   Instant when;
 };
@@ -70,14 +76,16 @@ inline std::string tool_mark(StepIndex step, std::size_t number) {
   return std::to_string(step) + '.' + std::to_string(number);
 }
 
-struct Strike {
+struct Injection {
   Fault fault;
   StepIndex step = 0;
   Target target;
   Duration began{};
   Duration ended{};
-  /// Why the target could not produce it.
+  /// Set, with the reason, if the target could not produce the fault.
   std::optional<std::string> skipped;
+  /// For a fault of one host: that host, if it was running.
+  HostLife host;
 };
 
 /// For this long after one kernel has run out of memory, a runner may take a `kill -9` of another
@@ -94,6 +102,8 @@ struct Truth {
     /// A `Cause`, `closed` if Holdfast disposed of it, or empty where a real target can't tell.
     std::string cause;
     bool throwaway = false;
+    /// The total time needed by exit handlers that have not finished.
+    Duration exit_work{};
   };
 
   /// One execution of a cell.
@@ -101,6 +111,8 @@ struct Truth {
     StepIndex step = 0;
     std::size_t space = 0;
     Duration started{};
+    /// The `cwd` that names the directory in which it ran, or empty if none does.
+    std::string directory;
     std::optional<Duration> ended;
     /// It reached the end of its actions.
     bool completed = false;
@@ -109,8 +121,75 @@ struct Truth {
     bool got_foreign_reply = false;
   };
 
+  /// One operation that a worker began.
+  struct Work {
+    StepIndex step = 0;
+    std::size_t space = 0;
+    Duration began{};
+    /// When it was last given input.
+    Duration moved{};
+    /// Until then an upload has a staging folder.
+    std::optional<Duration> ended;
+    /// It succeeded: the file is in place, or the variable is set.
+    bool done = false;
+    /// It took for its whole input something else than what the caller had.
+    bool took_wrong_input = false;
+    std::string output;
+  };
+
+  /// What became of the host's end of an operation.
+  struct HostEnd {
+    std::string written;
+    /// When the disk last finished a read or a write.
+    Duration moved{};
+    std::optional<Duration> committed;
+    std::optional<Duration> discarded;
+    /// It was read, written or committed after its commit or its discard.
+    bool used_after_end = false;
+  };
+
+  /// A thread that a cell left working.
+  struct Job {
+    std::size_t space = 0;
+    /// The line that it prints when it is done, or empty.
+    std::string text;
+    std::optional<Duration> done;
+  };
+
+  /// One command as its host saw it. Only the simulator records these.
+  struct Link {
+    Target target;
+    HostLife host;
+    Duration opened{};
+    /// Each time that its bytes reached the host, starting with its first whole frame.
+    std::vector<Duration> heard;
+    /// When it exited, or the host closed it.
+    std::optional<Duration> closed;
+    /// The host closed it because it seemed dead.
+    bool distrusted = false;
+  };
+
+  /// An exception that `actor_throws` raised.
+  struct ActorFailure {
+    Target target;
+    HostLife host;
+    Duration time{};
+  };
+
   std::vector<Namespace> namespaces;
   std::vector<Run> runs;
+  std::vector<Work> works;
+  std::map<StepIndex, HostEnd> host_ends;
+  /// For each cell with `whole`: how many bytes of stdout its caller was told are missing.
+  std::map<StepIndex, std::uint64_t> omitted;
+  std::vector<Job> jobs;
+  std::vector<Link> links;
+  std::vector<ActorFailure> actor_failures;
+  /// For each result that told of a loss: the namespace that the record on disk still gave as its
+  /// owner's at that moment, if any. Only the simulator knows.
+  std::map<StepIndex, std::size_t> recorded_at_loss;
+  /// Owners whose record was destroyed when no host could have saved it, and since when.
+  std::map<Target, Duration> forgotten;
   /// Whatever should have been gone at the end, in words.
   std::vector<std::string> leftovers;
   /// How far the times above may be off.
@@ -122,14 +201,17 @@ struct History {
   std::string name;
   std::uint64_t seed = 0;
   Settings settings;
-  /// The scenario's, then those that its faults and the healed phase added.
+  /// The scenario's steps, then those that its faults and the healed phase added.
   std::deque<Step> steps;
   std::size_t scenario_steps = 0;
+  bool separate_machines = false;
 
-  std::vector<Happening> events;
+  std::vector<HistoryEvent> events;
   std::map<StepIndex, Call> calls;
   std::vector<Dispatch> dispatches;
-  std::vector<Strike> strikes;
+  std::vector<Injection> injections;
+  /// The calls that the target could not make, each with the reason.
+  std::map<StepIndex, std::string> skipped_calls;
   Truth truth;
   /// When the last call had ended.
   Duration duration{};
@@ -140,7 +222,10 @@ struct History {
   std::vector<std::string> breakdowns;
 };
 
-/// The same for the same events, in any process.
+/// What `place` means to the host with that number: on separate machines each has its own `local`.
+Target target_for(const History& history, const Place& place, std::size_t host);
+
+/// A hash of the events that is the same in every process and on every machine.
 std::uint64_t hash_of(const History& history);
 /// The history as a trace file.
 std::string trace_text(const History& history);

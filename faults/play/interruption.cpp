@@ -15,7 +15,7 @@ void stop_on_signals() {
   action.sa_handler = [](int /*number*/) { signalled = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // As under `nohup`.
+    // A signal that is already ignored, as under `nohup`, stays ignored.
     if (std::signal(number, SIG_IGN) != SIG_IGN) {
       ::sigaction(number, &action, nullptr);
     }

@@ -4,14 +4,15 @@
 
 namespace holdfast::faults {
 
-/// Ctrl-C came. All that a run set up is taken down as this passes through it.
+/// Thrown after Ctrl-C, so that unwinding takes down all that a run has set up.
 class Interrupted : public std::runtime_error {
 public:
   Interrupted() : std::runtime_error("interrupted") {}
 };
 
-/// From now on, SIGINT, SIGTERM and SIGHUP end campaigns early and make real runs throw
-/// `Interrupted`. A second signal ends the process, and the rigs' janitors clean up behind it.
+/// After this call, SIGINT, SIGTERM and SIGHUP end campaigns early and make real runs throw
+/// `Interrupted`. A second signal ends the process, and each rig's `CleanupGuard` cleans up after
+/// it.
 void stop_on_signals();
 bool interrupted();
 void throw_if_interrupted();

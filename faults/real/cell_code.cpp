@@ -1,11 +1,11 @@
 #include "faults/real/cell_code.hpp"
 
-#include "protocol/model/json_view.hpp"
+#include "protocol/base/json_text.hpp"
 
 namespace holdfast::faults {
 namespace {
 
-// Python reads a JSON string alike, as long as only control characters are escaped.
+// A JSON string is also a valid Python literal, as long as only control characters are escaped.
 std::string statement(const Action& action, const Settings& settings) {
   const std::string count = std::to_string(action.count);
   switch (action.kind) {
@@ -27,6 +27,11 @@ std::string statement(const Action& action, const Settings& settings) {
     return "raise RuntimeError(" + json_string(action.text) + ")";
   case Action::Kind::exit:
     return "cell.exit(" + count + ")";
+  case Action::Kind::at_exit:
+    return "cell.at_exit(" + std::to_string(to_seconds(action.duration)) + ")";
+  case Action::Kind::job:
+    return "cell.job(" + std::to_string(to_seconds(action.duration)) + ", " +
+           json_string(action.text) + ")";
   case Action::Kind::pad:
     break;
   }
@@ -36,7 +41,7 @@ std::string statement(const Action& action, const Settings& settings) {
 } // namespace
 
 std::string cell_code(const History& history, StepIndex step) {
-  std::string code = "with witness.cell(" + std::to_string(step) + ") as cell:\n";
+  std::string code = "with observer.cell(" + std::to_string(step) + ") as cell:\n";
   for (const Action& action : history.steps[step].actions) {
     code.append("    ").append(statement(action, history.settings)).push_back('\n');
   }

@@ -1,7 +1,7 @@
 #include "faults/real/conformance.hpp"
 
-#include "faults/scenario/dice.hpp"
 #include "faults/scenario/fault_traits.hpp"
+#include "faults/scenario/prng.hpp"
 #include "faults/sim/simulator.hpp"
 
 #include <algorithm>
@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr std::uint64_t plain_seeds = 100;
 constexpr std::uint64_t most_seeds = 5000;
-/// Allowed on top of the lag that was measured, for the delays that were not.
+/// Added to the measured lag, to allow for delays that can't be measured.
 constexpr Duration unmeasured_lag = 100ms;
 
 std::string outcome_of(const Call& call) {
@@ -30,12 +30,12 @@ std::string outcome_of(const Call& call) {
 
 Scenario without_skips(const RealRun& run) {
   Scenario scenario = run.scenario;
-  for (const Strike& strike : run.history.strikes) {
-    if (!strike.skipped) {
+  for (const Injection& injection : run.history.injections) {
+    if (!injection.skipped) {
       continue;
     }
-    Step& step = scenario.steps.at(strike.step);
-    const Fault& skipped = strike.fault;
+    Step& step = scenario.steps.at(injection.step);
+    const Fault& skipped = injection.fault;
     std::erase_if(step.during, [&](const Fault& fault) {
       return fault.kind == skipped.kind && fault.at == skipped.at && fault.after == skipped.after;
     });
@@ -50,15 +50,17 @@ Scenario without_skips(const RealRun& run) {
 }
 
 /// A scenario in which things take a little longer, as they do on a real machine.
-class Slowed {
+class DelayedScenario {
 public:
-  Slowed(const Scenario& original, std::uint64_t seed, Duration lag)
-      : dice_(seed), lag_(lag / dice_.pick({1, 1, 4, 32})),
-        odds_(dice_.pick({1U, 2U, 4U})), scenario_{original.name, seed, original.settings} {
-    for (const Step& step : original.steps) {
-      if (const Duration pause = delay(); pause != Duration{} && dice_.one_in(2)) {
+  DelayedScenario(const Scenario& original, std::uint64_t seed, Duration lag)
+      : prng_(seed), lag_(lag / prng_.pick({1, 1, 4, 32})),
+        odds_(prng_.pick({1U, 2U, 4U})), scenario_{original.name, seed, original.settings} {
+    scenario_.separate_machines = original.separate_machines;
+    for (Step step : original.steps) {
+      if (const Duration pause = delay(); pause != Duration{} && prng_.one_in(2)) {
         scenario_.steps.push_back({.kind = Step::Kind::wait, .pause = pause});
       }
+      let_faults_overtake(step);
       places_.push_back(scenario_.steps.size());
       scenario_.steps.push_back(slow(step));
     }
@@ -68,13 +70,30 @@ public:
   [[nodiscard]] StepIndex place_of(StepIndex original) const { return places_[original]; }
 
 private:
-  Duration delay() { return dice_.one_in(odds_) ? dice_.up_to(lag_) : Duration{}; }
+  Duration delay() { return prng_.one_in(odds_) ? prng_.up_to(lag_) : Duration{}; }
+
+  // A real host takes time to start, so a link fault that is timed from the call may come before
+  // it. This moves such a fault into a step of its own.
+  void let_faults_overtake(Step& step) {
+    const Duration late_start = delay();
+    const auto overtakes = [late_start](const Fault& fault) {
+      return fault.at.empty() && fault.after < late_start &&
+             (scope_of(fault.kind) == FaultScope::link || halts_a_machine(fault.kind));
+    };
+    for (Fault fault : step.during) {
+      if (overtakes(fault)) {
+        fault.after = {};
+        fault.place = fault.place.value_or(step.place);
+        scenario_.steps.push_back({.kind = Step::Kind::fault, .host = step.host, .fault = fault});
+      }
+    }
+    std::erase_if(step.during, overtakes);
+  }
 
   void slow(Fault& fault) {
     fault.after += delay();
-    const bool takes_time_to_end =
-        fault.kind >= Fault::Kind::container_restart && fault.kind <= Fault::Kind::container_remove;
-    if (takes_time_to_end || duration_of(fault) != Duration{}) {
+    // A real machine takes time to come back, even from a restart that is meant to be instant.
+    if (halts_a_machine(fault.kind) || duration_of(fault) != Duration{}) {
       fault.lasts = duration_of(fault) + delay();
     }
   }
@@ -90,7 +109,7 @@ private:
         step.during.push_back({.kind = Fault::Kind::ssh_stall, .at = moment, .lasts = time});
       }
     }
-    // A real cell stands still while a fault lands.
+    // A real cell is held while a fault takes effect, which a sleep at either end imitates.
     for (const bool first : {true, false}) {
       if (const Duration time = delay(); step.kind == Step::Kind::cell && time != Duration{}) {
         step.actions.insert(first ? step.actions.begin() : step.actions.end(),
@@ -99,20 +118,21 @@ private:
     }
     // A busy machine acts late on a deadline, and a cell may end first.
     if (step.kind == Step::Kind::cell) {
-      step.request.timeout = step.request.timeout.value_or(scenario_.settings.timeout) +
-                             std::min(delay(), unmeasured_lag);
+      step.request.timeout =
+          timeout_of(step, scenario_.settings) + std::min(delay(), unmeasured_lag);
     }
     return step;
   }
 
-  Dice dice_;
+  Prng prng_;
   Duration lag_;
   std::size_t odds_;
   Scenario scenario_;
   std::vector<StepIndex> places_;
 };
 
-Violation stranger(const History& history, StepIndex step, const std::set<std::string>& simulated) {
+Violation unmatched_outcome(const History& history, StepIndex step,
+                            const std::set<std::string>& simulated) {
   std::string what = describe_step(history, step) + ": it got `" +
                      outcome_of(history.calls.at(step)) + "`, and the simulator only";
   for (const std::string& outcome : simulated) {
@@ -136,11 +156,12 @@ Comparison compare_with_simulator(const RealRun& run) {
   while (!unmatched.empty() && comparison.seeds < most_seeds) {
     throw_if_interrupted();
     const bool plain = ++comparison.seeds <= plain_seeds;
-    const Slowed slowed(scenario, comparison.seeds, plain ? Duration{} : run.lag + unmeasured_lag);
-    const History history = simulate(slowed.scenario());
+    const DelayedScenario delayed(scenario, comparison.seeds,
+                                  plain ? Duration{} : run.lag + unmeasured_lag);
+    const History history = simulate(delayed.scenario());
     for (auto entry = unmatched.begin(); entry != unmatched.end();) {
       auto& [step, simulated] = *entry;
-      if (const auto call = history.calls.find(slowed.place_of(step));
+      if (const auto call = history.calls.find(delayed.place_of(step));
           call != history.calls.end()) {
         simulated.insert(outcome_of(call->second));
       }
@@ -150,7 +171,7 @@ Comparison compare_with_simulator(const RealRun& run) {
     }
   }
   for (const auto& [step, simulated] : unmatched) {
-    comparison.strangers.push_back(stranger(run.history, step, simulated));
+    comparison.unmatched.push_back(unmatched_outcome(run.history, step, simulated));
   }
   return comparison;
 }

@@ -5,15 +5,15 @@
 
 namespace holdfast::faults {
 
-/// Whether the simulator can do what a real target did.
+/// How well the simulator reproduces the outcomes of a real run.
 struct Comparison {
-  /// The real results of the scenario's own steps.
+  /// How many of the scenario's own steps got a real result.
   std::size_t outcomes = 0;
-  /// Those of them that the file as written gave, without added delays.
+  /// How many of those the simulator gave for the scenario as written, without added delays.
   std::size_t as_written = 0;
   std::uint64_t seeds = 0;
   /// One for each real outcome that no seed gave; its `promise` is `conformance`.
-  std::vector<Violation> strangers;
+  std::vector<Violation> unmatched;
 };
 
 /// Simulates the scenario, less its skipped faults, until each step has had its real outcome:

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "faults/play/arena.hpp"
+#include "faults/play/test_target.hpp"
 #include "faults/rigs/programs.hpp"
 
 namespace holdfast::faults {
 
-/// What a request says that the scenario doesn't.
-struct Whereabouts {
+/// The real backend, interpreter and directory that stand in for those that a scenario names.
+struct CallLocation {
   std::string backend;
   std::string python;
   std::optional<std::string> cwd;
@@ -15,21 +15,24 @@ struct Whereabouts {
 /// A result as `holdfast serve` gives it, less its displays.
 Result parse_result(std::string_view json);
 
-/// One `holdfast serve` process. Its answers and its history go to the audience.
+/// One `holdfast serve` process. Its answers and its events go to the run's listener.
 class RealHost {
 public:
   RealHost(Argv command, const EnvironmentChanges& environment, HostLife life,
-           const History& history, Audience& audience);
+           const History& history, RunListener& run_listener);
 
-  void call(StepIndex index, const Whereabouts& where);
+  void call(StepIndex index, const CallLocation& where);
   void cancel(StepIndex index);
   [[nodiscard]] std::pair<int, int> pipes() const { return program_.pipes(); }
-  /// Passes on what has arrived.
-  void hear();
+  /// Reads the output that has arrived, and passes it on to the listener.
+  void read_pending();
 
-  /// `kill -9`. What it had already said is still heard.
+  /// Kills the host with SIGKILL. What it had already written is still read.
   void crash();
-  /// Ends its stdin.
+  /// SIGSTOP, for the host alone: its children run on. It runs again after as many `resume`s.
+  void suspend();
+  void resume();
+  /// Closes its stdin, which asks it to exit.
   void leave();
   [[nodiscard]] bool running() const { return running_; }
 
@@ -41,9 +44,10 @@ private:
   rigs::Program program_;
   HostLife life_;
   const History& history_;
-  Audience& audience_;
+  RunListener& run_listener_;
   /// The latest line of its log that was not an event.
   std::string complaint_;
+  std::size_t suspensions_ = 0;
   bool leaving_ = false;
   bool running_ = true;
 };

@@ -1,7 +1,7 @@
 #include "faults/real/real_target.hpp"
 
-#include "faults/real/abilities.hpp"
-#include "faults/real/real_arena.hpp"
+#include "faults/real/impossible_faults.hpp"
+#include "faults/real/real_test_target.hpp"
 
 #include <algorithm>
 #include <set>
@@ -9,10 +9,11 @@
 namespace holdfast::faults {
 namespace {
 
-/// Each is a server or a container.
+/// Each machine needs an sshd or a container, so their number is limited.
 constexpr std::size_t most_machines = 8;
 
-template <class AnyScenario, class Visit> void for_each_place(AnyScenario& scenario, Visit visit) {
+template <class AnyScenario, class Visitor>
+void for_each_place(AnyScenario& scenario, Visitor visit) {
   for (auto& step : scenario.steps) {
     visit(step.place);
     if (step.fault.place) {
@@ -26,7 +27,7 @@ template <class AnyScenario, class Visit> void for_each_place(AnyScenario& scena
   }
 }
 
-/// How long hosts took to start, and to get a kernel.
+/// The longest time that a host took from a cell's turn to starting its kernel or the cell.
 Duration slowest_start(const History& history) {
   Duration slowest{};
   std::map<std::string_view, Duration> turns;
@@ -67,24 +68,31 @@ RealTarget::RealTarget(BackendKind kind, std::filesystem::path holdfast)
     engine_ = std::make_unique<rigs::DockerRig>();
     engine_socket_ = engine_->socket();
   }
-  Site({.kind = kind, .engine = engine_.get(), .engine_socket = engine_socket_}).prove();
+  TestEnvironment({.kind = kind, .engine = engine_.get(), .engine_socket = engine_socket_})
+      .check_usable();
 }
 
 RealTarget::~RealTarget() = default;
 
 Scenario RealTarget::adapt(Scenario scenario) const {
   Settings& settings = scenario.settings;
-  if (settings.backend.kind == BackendKind::client) {
+  if (traits_of(settings.backend).run_by_caller) {
     settings.wire = Wire::files;
   }
-  std::map<BackendAddress, std::size_t> numbers{{settings.backend, 0}};
+  // A scenario with `separate_machines` tests the `local` backend, so it stays local on every
+  // target.
+  const BackendKind kind = scenario.separate_machines ? BackendKind::local : kind_;
+  std::map<BackendAddress, std::size_t> numbers{
+      {scenario.separate_machines ? BackendAddress{} : settings.backend, 0}};
+  const auto stand_in = [&](const BackendAddress& named) {
+    return machine_address(kind, numbers.try_emplace(named, numbers.size()).first->second);
+  };
+  settings.backend = stand_in(settings.backend);
   for_each_place(scenario, [&](Place& place) {
     if (place.backend) {
-      place.backend =
-          machine_address(kind_, numbers.try_emplace(*place.backend, numbers.size()).first->second);
+      place.backend = stand_in(*place.backend);
     }
   });
-  settings.backend = machine_address(kind_, 0);
   return scenario;
 }
 
@@ -92,6 +100,10 @@ RealRun RealTarget::play(const Scenario& scenario) const {
   throw_if_interrupted();
   RealRun run{adapt(scenario)};
   std::set<BackendAddress> machines{run.scenario.settings.backend};
+  const bool separate = scenario.separate_machines;
+  if (separate) {
+    machines.emplace();
+  }
   std::set<Owner> owners;
   for_each_place(run.scenario, [&](const Place& place) {
     machines.insert(target_of(place, run.scenario.settings).backend);
@@ -102,12 +114,13 @@ RealRun RealTarget::play(const Scenario& scenario) const {
                             " machines, and this scenario names " +
                             std::to_string(machines.size()));
   }
-  RealArena arena({kind_, machines.size(), std::min(owners.size(), scenario.settings.max_kernels),
-                   engine_.get(), engine_socket_},
-                  holdfast_);
-  run.history = faults::play(run.scenario, arena);
-  arena.correct_strikes(run.history);
-  run.lag = std::max(arena.slowest_fault(), slowest_start(run.history));
+  RealTestTarget test_target({separate ? BackendKind::local : kind_, machines.size(),
+                              std::min(owners.size(), scenario.settings.max_kernels), engine_.get(),
+                              engine_socket_},
+                             holdfast_);
+  run.history = faults::play(run.scenario, test_target);
+  test_target.correct_end_times(run.history);
+  run.lag = std::max(test_target.slowest_fault(), slowest_start(run.history));
   return run;
 }
 
@@ -118,14 +131,18 @@ Scenario RealTarget::draw(std::uint64_t seed) const {
 Restrictions RealTarget::restrictions() const {
   Restrictions allowed{promised_faults(), machine_address(kind_, 0)};
   std::erase_if(allowed.faults,
-                [&](Fault::Kind kind) { return why_not({kind}, kind_, 1).has_value(); });
+                [&](Fault::Kind kind) { return why_impossible({kind}, kind_, 1).has_value(); });
   return allowed;
 }
 
 Scenario RealTarget::without_impossible_faults(Scenario scenario) const {
   for (Step& step : scenario.steps) {
+    step.fault.asleep = false;
+    for (Fault& fault : step.during) {
+      fault.asleep = false;
+    }
     std::erase_if(step.during,
-                  [&](const Fault& fault) { return why_not(fault, kind_, 1).has_value(); });
+                  [&](const Fault& fault) { return why_impossible(fault, kind_, 1).has_value(); });
   }
   return scenario;
 }

@@ -13,9 +13,9 @@ class DockerRig;
 
 namespace holdfast::faults {
 
-/// A scenario played for real.
+/// The outcome of playing a scenario on real hosts and machines.
 struct RealRun {
-  /// As `RealTarget::adapt` made it.
+  /// The scenario as it was played, after `RealTarget::adapt`.
   Scenario scenario;
   History history;
   /// The longest that this machine took over something that takes the simulator no time.
@@ -36,12 +36,12 @@ public:
   [[nodiscard]] RealRun play(const Scenario& scenario) const;
   /// A short scenario, with only such faults as can be produced here.
   [[nodiscard]] Scenario draw(std::uint64_t seed) const;
-  /// The two halves of that, for a caller that draws its own steps.
+  /// The two steps of `draw`, for a caller that draws its own scenarios.
   [[nodiscard]] Restrictions restrictions() const;
   [[nodiscard]] Scenario without_impossible_faults(Scenario scenario) const;
 
 private:
-  /// Each backend in a file only names a machine, and becomes one of this target's.
+  /// Replaces each backend that the scenario names with one of this target's machines.
   [[nodiscard]] Scenario adapt(Scenario scenario) const;
 
   BackendKind kind_;

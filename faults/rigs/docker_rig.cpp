@@ -1,6 +1,7 @@
 #include "faults/rigs/docker_rig.hpp"
 
 #include "faults/rigs/freezer.hpp"
+#include "faults/rigs/tcp_proxy.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -10,7 +11,8 @@
 namespace holdfast::rigs {
 namespace {
 
-/// Needs no registry. Takes the interpreter, the image's name and a directory to work in.
+/// Builds the image from this machine's files, without a registry. Its arguments are the
+/// interpreter, the image's name and a directory to work in.
 constexpr const char* import_script = R"sh(
 set -e
 library=$("$1" -c 'import os; print(os.path.dirname(os.__file__))')
@@ -19,6 +21,8 @@ mkdir -p "$3/root/tmp"
 chmod 1777 "$3/root/tmp"
 {
   printf '%s\n' $programs "$library"
+  # glibc loads this by itself when Python exits with a thread still running.
+  /sbin/ldconfig -p | sed -n 's/^[[:space:]]*libgcc_s[.]so[.]1 .*=> //p'
   ldd $programs "$library"/lib-dynload/*.so | grep '(0x' | grep -o '/[^ ]*' | sort -u
 } | tar --create --dereference --hard-dereference --ignore-failed-read --exclude test \
       --exclude 'config-3*' --exclude '*-packages' --files-from - -C "$3/root" tmp |
@@ -44,12 +48,18 @@ DockerRig::DockerRig(Engine engine) {
   if (!use_users && (::geteuid() != 0 || !find_program("dockerd"))) {
     throw Unavailable("a private Docker engine needs root and dockerd (package docker.io)");
   }
+  if (engine == Engine::private_with_tls) {
+    if (!find_program("openssl")) {
+      throw Unavailable("openssl is missing (package openssl)");
+    }
+    tls_port_.emplace();
+  }
   directory_ = make_temporary_directory();
   name_ = unique_name(directory_);
   if (use_users) {
-    janitor_.emplace(
-        Janitor::Duties{.before = remove_containers(),
-                        .after = "docker rmi " + name_ + "; rm -rf " + directory_.string()});
+    cleanup_.emplace(
+        CleanupGuard::Tasks{.before = remove_containers(),
+                            .after = "docker rmi " + name_ + "; rm -rf " + directory_.string()});
   } else {
     start_private_engine();
   }
@@ -76,26 +86,51 @@ std::filesystem::path DockerRig::socket() const {
   return host.substr(scheme.size());
 }
 
+std::string DockerRig::endpoint() const {
+  if (!tls_port_) {
+    return "host=unix://" + socket().string();
+  }
+  const auto dir = directory_.string();
+  return "host=tcp://127.0.0.1:" + std::to_string(tls_port_->number()) + ",ca=" + dir +
+         "/cert,cert=" + dir + "/cert,key=" + dir + "/key";
+}
+
+// One certificate that signs itself serves as the authority, the server's and the client's.
+Argv DockerRig::tls_options() const {
+  if (!tls_port_) {
+    return {};
+  }
+  const std::string cert = directory_ / "cert";
+  const std::string key = directory_ / "key";
+  output_of({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=rig",
+             "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key});
+  return {"--host=tcp://127.0.0.1:" + std::to_string(tls_port_->number()), "--tlsverify",
+          "--tlscacert=" + cert, "--tlscert=" + cert, "--tlskey=" + key};
+}
+
 void DockerRig::start_private_engine() {
   const auto dir = directory_.string();
   const auto socket = "unix://" + dir + "/sock";
   environment_ = {{"DOCKER_HOST", socket}, {"DOCKER_CONTEXT", {}}, {"DOCKER_TLS_VERIFY", {}}};
   write_file(directory_ / "daemon.json", "{}");
-  janitor_.emplace(
-      Janitor::Duties{
-          .daemon = {find_program("dockerd").value_or("dockerd"), "--host=" + socket,
-                     "--config-file=" + dir + "/daemon.json", "--data-root=" + dir + "/data",
-                     "--exec-root=" + dir + "/exec", "--pidfile=" + dir + "/pid",
-                     "--cgroup-parent=/" + name_, "--exec-opt=native.cgroupdriver=cgroupfs",
-                     "--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false",
-                     "--ip-masq=false"},
-          .log = directory_ / "dockerd.log",
-          .before = remove_containers(),
-          .after = "grep -o ' " + dir + "/[^ ]*' /proc/mounts | sort -r | xargs -r umount -l; " +
-                   "rmdir /sys/fs/cgroup/" + name_ + " /sys/fs/cgroup/*/" + name_ + "; " +
-                   "rm -rf --one-file-system " + dir},
+  Argv daemon{find_program("dockerd").value_or("dockerd"), "--host=" + socket};
+  daemon.insert(daemon.end(),
+                {"--config-file=" + dir + "/daemon.json", "--data-root=" + dir + "/data",
+                 "--exec-root=" + dir + "/exec", "--pidfile=" + dir + "/pid",
+                 "--cgroup-parent=/" + name_, "--exec-opt=native.cgroupdriver=cgroupfs",
+                 "--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false",
+                 "--ip-masq=false"});
+  std::ranges::copy(tls_options(), std::back_inserter(daemon));
+  cleanup_.emplace(
+      CleanupGuard::Tasks{.daemon = daemon,
+                          .log = directory_ / "dockerd.log",
+                          .before = remove_containers(),
+                          .after = "grep -o ' " + dir +
+                                   "/[^ ]*' /proc/mounts | sort -r | xargs -r umount -l; " +
+                                   "rmdir /sys/fs/cgroup/" + name_ + " /sys/fs/cgroup/*/" + name_ +
+                                   "; " + "rm -rf --one-file-system " + dir},
       environment_);
-  janitor_->wait_for_daemon(
+  cleanup_->wait_for_daemon(
       [&] { return std::filesystem::exists(directory_ / "sock") && answers(); });
 }
 
@@ -113,7 +148,8 @@ std::string DockerRig::remove_containers() const {
 }
 
 Container::Container(DockerRig& rig, const Options& options)
-    : rig_(rig), name_(rig.name_ + "-" + std::to_string(++rig.containers_)), options_(options) {
+    : rig_(rig), name_(options.name.value_or(rig.name_ + "-" + std::to_string(++rig.containers_))),
+      options_(options) {
   create();
 }
 
@@ -189,7 +225,7 @@ void Container::pause_when_settled() const {
     if (!freezer.frozen() || settled()) {
       return ended;
     }
-    // A request that the engine already had has been frozen halfway, and blocks the engine.
+    // An exec that was starting has been frozen halfway and blocks the engine, so let it finish.
     freezer.set(false);
     wait_until("no exec is starting", settled);
     freezer.set(true);

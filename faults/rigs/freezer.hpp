@@ -6,13 +6,14 @@
 
 namespace holdfast::rigs {
 
-/// The switch of a process's cgroup that `docker pause` uses, in either version of cgroups.
+/// The freezer of a process's cgroup, which `docker pause` uses. Works with both versions of
+/// cgroups.
 class Freezer {
 public:
   explicit Freezer(pid_t member);
 
   [[nodiscard]] bool frozen() const;
-  /// Does nothing without the right to.
+  /// Does nothing if this process lacks the permission.
   void set(bool freeze) const;
 
 private:

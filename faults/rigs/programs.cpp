@@ -1,7 +1,7 @@
 #include "faults/rigs/programs.hpp"
 
-#include "actors/real/io/nonblocking_writer.hpp"
-#include "actors/real/io/streams.hpp"
+#include "actors/platform/io/nonblocking_writer.hpp"
+#include "actors/platform/io/streams.hpp"
 
 #include <array>
 #include <csignal>

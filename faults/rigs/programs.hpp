@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/real/process/spawn.hpp"
+#include "actors/platform/process/spawn.hpp"
 
 #include <chrono>
 #include <filesystem>
@@ -17,7 +17,7 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-/// What has not happened after this long never will, even on a loaded machine.
+/// How long a rig waits for anything. It is generous, for the sake of loaded machines.
 inline constexpr std::chrono::seconds patience{60};
 
 struct Finished {
@@ -42,7 +42,7 @@ public:
   Finished finish();
   /// Ends stdin, and returns at once.
   void end_input() { process_.input.reset(); }
-  /// Of stdout and stderr, for a caller that waits for several programs.
+  /// The descriptors of stdout and stderr, for a caller that polls several programs.
   [[nodiscard]] std::pair<int, int> pipes() const {
     return {process_.output.get(), process_.errors.get()};
   }
@@ -61,7 +61,7 @@ private:
 
 Finished run(const Argv& argv, std::string_view input = {},
              const EnvironmentChanges& environment = {});
-/// Its stdout; throws with its stderr unless it succeeds.
+/// Runs the program and returns its stdout. Throws with its stderr if it fails.
 std::string output_of(const Argv& argv, const EnvironmentChanges& environment = {});
 
 /// Looks on `PATH` and in the `sbin` directories.
@@ -69,7 +69,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name);
 /// The system's interpreter if there is one, as the first on `PATH` is often a slow shim.
 std::string system_python();
 
-/// For a change that sends no message. Throws after `patience`, naming `what`.
+/// Polls until `happened` holds. Throws after `patience`, naming `what`.
 void wait_until(const std::string& what, const std::function<bool()>& happened);
 
 std::string read_file(const std::filesystem::path& path);

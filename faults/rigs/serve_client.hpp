@@ -22,24 +22,24 @@ public:
   void send_line(const std::string& line);
   /// The whole JSON-RPC response; a null `id` stands for a request that could not be read.
   Json response(const Json& id);
-  /// Throws if the response is an error.
+  /// The `result` of the response. Throws if the response is an error.
   Json result(RequestId id);
   Json call(const std::string& method, const Json& params) { return result(send(method, params)); }
   [[nodiscard]] bool has_response(RequestId id) const { return responses_.contains(id); }
 
   /// The host's next request or notification with this method.
   Json next(const std::string& method);
-  /// How many of those have arrived and are waiting for `next`.
+  /// How many messages with this method have arrived and are waiting for `next`.
   [[nodiscard]] std::size_t waiting(const std::string& method) { return incoming_[method].size(); }
   void answer(const Json& request, const Json& result);
   void refuse(const Json& request, const std::string& message);
-  /// From now on, answers such requests with what `handler` makes of their params.
+  /// Answers every later request for `method` with what `handler` makes of its params.
   void answer_all(const std::string& method, std::function<Json(const Json&)> handler);
 
   /// Reads what arrives within `wait`. False once the host's stdout has ended.
   bool pump(std::chrono::milliseconds wait);
 
-  /// `kill -9`.
+  /// Kills the host with SIGKILL.
   void crash();
   /// Ends the host's stdin, and waits for its exit.
   Finished finish() { return host_.finish(); }

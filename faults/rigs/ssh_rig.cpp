@@ -24,7 +24,7 @@ bool SshRig::can_be_a_machine() {
   return allowed;
 }
 
-SshRig::SshRig(const Options& options) : server_port_(free_port()), proxy_(server_port_) {
+SshRig::SshRig(const Options& options) : proxy_(server_port()) {
   const auto sshd = find_program("sshd");
   if (!sshd || !find_program("ssh")) {
     throw Unavailable("sshd or ssh is missing (packages openssh-server and openssh-client)");
@@ -46,14 +46,14 @@ SshRig::SshRig(const Options& options) : server_port_(free_port()), proxy_(serve
 void SshRig::start() {
   const auto log = home() / "sshd.log";
   std::filesystem::remove(log);
-  server_.emplace(Janitor::Duties{.daemon = command_, .log = log});
+  server_.emplace(CleanupGuard::Tasks{.daemon = command_, .log = log});
   server_->wait_for_daemon([&] { return read_file(log).find("listening") != std::string::npos; });
 }
 
 void SshRig::write_server_config(const std::string& extra) const {
   const auto dir = home().string();
   std::ostringstream config;
-  config << extra << "\nListenAddress 127.0.0.1:" << server_port_ << "\n"
+  config << extra << "\nListenAddress 127.0.0.1:" << server_port() << "\n"
          << "HostKey " << dir << "/host_key\n"
          << "AuthorizedKeysFile " << dir << "/user_key.pub\n"
          << "SetEnv HOME=" << dir << " TMPDIR=" << dir << " " << scratch_.mark() << "\n"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "faults/rigs/janitor.hpp"
+#include "faults/rigs/cleanup_guard.hpp"
 #include "faults/rigs/tcp_proxy.hpp"
 
 namespace holdfast::rigs {
@@ -12,7 +12,7 @@ public:
   struct Options {
     /// Lines for sshd's config, which take precedence.
     std::string server_config;
-    /// Lines for the client's.
+    /// Lines for the ssh client's config.
     std::string client_config;
     /// The server is the first process of a PID namespace, so all that it started ends with it.
     bool as_a_machine = false;
@@ -28,7 +28,7 @@ public:
   void stop() { server_.reset(); }
   void start();
 
-  /// Means this server only together with `client_config`.
+  /// The server's address, which is valid only together with `client_config`.
   static std::string uri() { return "ssh://rig"; }
   /// The same server, with a key that it doesn't know.
   static std::string uri_with_wrong_key() { return "ssh://stranger"; }
@@ -36,7 +36,7 @@ public:
   [[nodiscard]] const std::filesystem::path& home() const { return scratch_.path(); }
 
   /// Where the server itself listens, behind the proxy.
-  [[nodiscard]] std::uint16_t server_port() const { return server_port_; }
+  [[nodiscard]] std::uint16_t server_port() const { return server_port_.number(); }
   TcpProxy& network() { return proxy_; }
   /// The live processes that sessions have started.
   [[nodiscard]] std::vector<pid_t> processes() const { return scratch_.processes(); }
@@ -46,9 +46,9 @@ private:
   void write_client_config(const std::string& extra) const;
 
   Scratch scratch_;
-  std::uint16_t server_port_;
+  ReservedPort server_port_;
   Argv command_;
-  std::optional<Janitor> server_;
+  std::optional<CleanupGuard> server_;
   TcpProxy proxy_;
 };
 

@@ -1,6 +1,10 @@
 #include "faults/rigs/tcp_proxy.hpp"
 
-#include "actors/real/io/streams.hpp"
+#include "protocol/base/limits.hpp"
+
+#include <array>
+#include <cerrno>
+#include <vector>
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -38,7 +42,7 @@ template <class Value> void set_option(const Fd& socket, int level, int name, Va
 
 Fd tcp_socket() {
   Fd socket(checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
-  // Without it, small messages wait 40 ms. Accepted sockets inherit it.
+  // Without TCP_NODELAY, small messages wait 40 ms. Accepted sockets inherit the option.
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   return socket;
 }
@@ -71,15 +75,15 @@ Fd unix_listener(const std::filesystem::path& path) {
   return socket;
 }
 
-std::uint16_t free_port() {
+ReservedPort::ReservedPort() : socket_(bound_socket(0)) {
   Loopback place(0);
-  checked(::getsockname(bound_socket(0).get(), place.get(), &place.size));
-  return ntohs(place.address.sin_port);
+  checked(::getsockname(socket_.get(), place.get(), &place.size));
+  number_ = ntohs(place.address.sin_port);
 }
 
 // A socket that was bound to a port by number keeps that port while it is not listening.
 TcpProxy::TcpProxy(std::uint16_t target_port)
-    : target_port_(target_port), port_(free_port()), listener_(bound_socket(port_)),
+    : target_port_(target_port), port_(ReservedPort().number()), listener_(bound_socket(port_)),
       wake_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {
   checked(::listen(listener_.get(), SOMAXCONN));
   thread_ = std::thread([this] { serve(); });
@@ -101,11 +105,11 @@ TcpProxy::~TcpProxy() {
 
 void TcpProxy::reset() {
   const std::lock_guard lock(mutex_);
-  for (const auto& link : links_) {
-    set_option(link.client.source, SOL_SOCKET, SO_LINGER, linger{1, 0});
-    set_option(link.server.source, SOL_SOCKET, SO_LINGER, linger{1, 0});
+  for (const auto& connection : connections_) {
+    set_option(connection.client.source, SOL_SOCKET, SO_LINGER, linger{1, 0});
+    set_option(connection.server.source, SOL_SOCKET, SO_LINGER, linger{1, 0});
   }
-  links_.clear();
+  connections_.clear();
   wake();
 }
 
@@ -140,14 +144,20 @@ void TcpProxy::set(bool refusing, bool stalled) {
 
 void TcpProxy::forget_open_connections() {
   const std::lock_guard lock(mutex_);
-  for (auto& link : links_) {
-    link.forgotten = true;
+  for (auto& connection : connections_) {
+    connection.forgotten = true;
   }
   hold(true, true);
 }
 
+void TcpProxy::throttle(std::size_t rate) {
+  const std::lock_guard lock(mutex_);
+  limiter_.set_rate(rate);
+  wake();
+}
+
 void TcpProxy::listen(bool listening) {
-  // Were a socket shut down twice, all that it accepts later would be shut down too.
+  // Don't shut the listener down twice, or every socket that it accepts later is shut down too.
   if (std::exchange(refusing_, !listening) == !listening) {
     return;
   }
@@ -168,7 +178,7 @@ void TcpProxy::listen(bool listening) {
 
 std::size_t TcpProxy::open_connections() const {
   const std::lock_guard lock(mutex_);
-  return links_.size();
+  return connections_.size();
 }
 
 std::size_t TcpProxy::connections_ever() const {
@@ -180,13 +190,13 @@ void TcpProxy::serve() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     accept();
-    links_.remove_if([](Link& link) {
+    connections_.remove_if([this](Connection& connection) {
       // `docker exec` ends its input by closing one direction, and then waits for the output.
-      if (!forward(link.client, link.server.source)) {
-        link.client.ended = true;
-        ::shutdown(link.server.source.get(), SHUT_WR);
+      if (!forward(connection.client, connection.server.source)) {
+        connection.client.ended = true;
+        ::shutdown(connection.server.source.get(), SHUT_WR);
       }
-      return !forward(link.server, link.client.source);
+      return !forward(connection.server, connection.client.source);
     });
     wait_for_traffic(lock);
   }
@@ -194,18 +204,27 @@ void TcpProxy::serve() {
 
 void TcpProxy::wait_for_traffic(std::unique_lock<std::mutex>& lock) {
   std::vector<pollfd> waits{{wake_.get(), POLLIN}, {refusing_ ? -1 : listener_.get(), POLLIN}};
+  Duration longest = std::chrono::hours{1};
   const auto add = [&](const Flow& flow, const Fd& sink) {
-    if (!flow.held && !flow.ended) {
-      waits.push_back(flow.unsent.empty() ? pollfd{flow.source.get(), POLLIN}
-                                          : pollfd{sink.get(), POLLOUT});
+    if (flow.held || flow.ended) {
+      return;
     }
+    if (!flow.unsent.empty()) {
+      waits.push_back({sink.get(), POLLOUT});
+      return;
+    }
+    if (!flow.drained && limiter_.room(flow.queued) > 0) {
+      waits.push_back({flow.source.get(), POLLIN});
+    }
+    longest = std::min(longest, limiter_.time_to_next(flow.queued).value_or(longest));
   };
-  for (const auto& link : links_) {
-    add(link.client, link.server.source);
-    add(link.server, link.client.source);
+  for (const auto& connection : connections_) {
+    add(connection.client, connection.server.source);
+    add(connection.server, connection.client.source);
   }
   lock.unlock();
-  ::poll(waits.data(), waits.size(), -1);
+  ::poll(waits.data(), waits.size(),
+         static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(longest).count()));
   eventfd_t wakes = 0;
   ::eventfd_read(wake_.get(), &wakes);
   lock.lock();
@@ -219,35 +238,41 @@ void TcpProxy::accept() {
   ++accepted_;
   if (Fd server = socket_.empty() ? connected(tcp_socket(), Loopback(target_port_))
                                   : connected(unix_socket(), UnixAddress(target_socket_))) {
-    links_.push_back({{.source = std::move(client), .held = stalled_},
-                      {.source = std::move(server), .held = stalled_}});
+    connections_.push_back({{.source = std::move(client), .held = stalled_},
+                            {.source = std::move(server), .held = stalled_}});
   }
 }
 
-/// False once either end has closed.
+/// Moves what it can from the flow to `sink`. Returns false once either end has closed.
 bool TcpProxy::forward(Flow& flow, const Fd& sink) {
   if (flow.held || flow.ended) {
     return true;
   }
   if (flow.unsent.empty()) {
-    const auto bytes = read_some(flow.source.get());
-    if (!bytes || bytes->empty()) {
-      return bytes.has_value();
+    if (const std::size_t room = limiter_.room(flow.queued); room > 0 && !flow.drained) {
+      std::array<char, limits::read_bytes> bytes; // NOLINT(*-member-init): `read` fills it.
+      const auto got = ::read(flow.source.get(), bytes.data(), std::min(room, bytes.size()));
+      if (got > 0) {
+        limiter_.send(flow.queued, {bytes.data(), static_cast<std::size_t>(got)});
+      }
+      flow.drained = got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
     }
-    flow.unsent = *bytes;
+    flow.unsent = limiter_.take_arrived(flow.queued);
   }
-  const auto sent = ::send(sink.get(), flow.unsent.data(), flow.unsent.size(), MSG_NOSIGNAL);
-  if (sent < 0) {
-    return errno == EAGAIN;
+  if (!flow.unsent.empty()) {
+    const auto sent = ::send(sink.get(), flow.unsent.data(), flow.unsent.size(), MSG_NOSIGNAL);
+    if (sent < 0) {
+      return errno == EAGAIN;
+    }
+    flow.unsent.erase(0, static_cast<std::size_t>(sent));
   }
-  flow.unsent.erase(0, static_cast<std::size_t>(sent));
-  return true;
+  return !flow.drained || !flow.queued.empty() || !flow.unsent.empty();
 }
 
 void TcpProxy::hold(bool requests, bool replies) {
-  for (auto& link : links_) {
-    link.client.held = requests || link.forgotten;
-    link.server.held = replies || link.forgotten;
+  for (auto& connection : connections_) {
+    connection.client.held = requests || connection.forgotten;
+    connection.server.held = replies || connection.forgotten;
   }
   wake();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "actors/real/io/fd.hpp"
+#include "actors/platform/io/fd.hpp"
+#include "faults/rigs/rate_limiter.hpp"
 
 #include <cstdint>
 #include <filesystem>
@@ -10,8 +11,17 @@
 
 namespace holdfast::rigs {
 
-/// A loopback port that nothing listens on just now.
-std::uint16_t free_port();
+/// A loopback port that nothing listens on. While this lives, the system gives the port to nobody
+/// else, but a server that sets `SO_REUSEADDR` can bind it by its number.
+class ReservedPort {
+public:
+  ReservedPort();
+  [[nodiscard]] std::uint16_t number() const { return number_; }
+
+private:
+  Fd socket_;
+  std::uint16_t number_ = 0;
+};
 
 /// A non-blocking Unix socket that listens at `path`.
 Fd unix_listener(const std::filesystem::path& path);
@@ -20,7 +30,8 @@ Fd unix_listener(const std::filesystem::path& path);
 class TcpProxy {
 public:
   explicit TcpProxy(std::uint16_t target_port);
-  /// The same between Unix sockets, for a service that other users must not reach through it.
+  /// Forwards between Unix sockets, for a service that other users must not reach through the
+  /// proxy.
   TcpProxy(std::filesystem::path socket, std::filesystem::path target_socket);
   TcpProxy(const TcpProxy&) = delete;
   TcpProxy& operator=(const TcpProxy&) = delete;
@@ -36,12 +47,15 @@ public:
   void stall_open_connections();
   /// On the connections that are open now, requests arrive and answers don't.
   void hold_replies();
-  /// Ends all of the above. Bytes that were held back are delivered.
+  /// Ends any refusal, stall or hold. Bytes that were held back are delivered.
   void heal();
-  /// Whether new connections are refused, and whether all stand still. Resets nothing.
+  /// Sets whether new connections are refused, and whether all connections stall. Resets none.
   void set(bool refusing, bool stalled);
   /// No byte moves again on the connections that are open now, even after `heal`.
   void forget_open_connections();
+  /// All connections share this many bytes a second, in both directions, and queue for them. Zero
+  /// ends that; `heal` does not.
+  void throttle(std::size_t rate);
 
   [[nodiscard]] std::size_t open_connections() const;
   [[nodiscard]] std::size_t connections_ever() const;
@@ -50,12 +64,17 @@ private:
   /// One direction of a connection, named after the socket that it reads.
   struct Flow {
     Fd source;
+    /// Bytes that have been read: `queued` wait in the rate limiter, and `unsent` wait for the
+    /// sink.
+    RateLimiter::Queue queued;
     std::string unsent;
+    /// The source has ended, which the sink learns after the last byte.
+    bool drained = false;
     bool held = false;
-    /// The socket that it reads has nothing more to say.
+    /// The end has been passed on to the sink, so this direction is finished.
     bool ended = false;
   };
-  struct Link {
+  struct Connection {
     Flow client;
     Flow server;
     bool forgotten = false;
@@ -65,7 +84,7 @@ private:
   void serve();
   void wait_for_traffic(std::unique_lock<std::mutex>& lock);
   void accept();
-  static bool forward(Flow& flow, const Fd& sink);
+  bool forward(Flow& flow, const Fd& sink);
   void hold(bool requests, bool replies);
   void wake() const;
 
@@ -76,7 +95,8 @@ private:
   Fd listener_;
   Fd wake_;
   mutable std::mutex mutex_;
-  std::list<Link> links_;
+  std::list<Connection> connections_;
+  RateLimiter limiter_;
   std::size_t accepted_ = 0;
   bool refusing_ = false;
   bool stalled_ = false;

@@ -1,6 +1,6 @@
 #include "faults/scenario/called_places.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <algorithm>
 

@@ -7,13 +7,14 @@
 
 namespace holdfast::faults {
 
-/// The names that a scenario's calls use. A fault aimed at any other would pass for survived.
+/// The sessions, children and backends that a scenario's calls use. A fault aimed at any other
+/// would hit nothing, and the scenario would seem to have survived it.
 class CalledPlaces {
 public:
   explicit CalledPlaces(const Scenario& scenario);
 
   [[nodiscard]] bool has(const Place& place) const;
-  /// For a place that it lacks: which name is unknown, and the likely one.
+  /// For a place that no call uses: a message with the unknown name and a likely correction.
   [[nodiscard]] std::string complaint(const Place& place) const;
 
 private:
@@ -27,7 +28,8 @@ private:
   Names backends_;
 };
 
-/// Turns each fault that is aimed where no call goes on its own call, or on the latest cell.
+/// Clears the place of each fault that is aimed where no call goes. The fault then hits its own
+/// call, or the latest cell.
 void drop_stray_aims(Scenario& scenario);
 
 } // namespace holdfast::faults

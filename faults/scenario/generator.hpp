@@ -5,10 +5,10 @@
 namespace holdfast::faults {
 
 /// What one seed fixes for a whole scenario: its settings, its owners and its mix of faults.
-struct Climate {
+struct ScenarioProfile {
   Settings settings;
   std::vector<Place> places;
-  /// A subset, often a small one: a rare bug needs the other faults out of its way.
+  /// The faults to draw from. They are often few, because other faults would mask a rare bug.
   std::vector<Fault::Kind> faults;
   /// One cell in this many has faults of its own.
   std::size_t fault_odds = 1;
@@ -16,21 +16,30 @@ struct Climate {
   bool overlaps = false;
   /// No single sleep, outage or pause lasts longer.
   Duration longest{};
+  bool separate_machines = false;
+  /// Many of its cells are long, or print a lot.
+  bool bulky = false;
+  /// It has operations among its cells, and cells whose caller wants their whole output.
+  bool operates = false;
+  /// Some of those cells print more than their log keeps.
+  bool floods = false;
 };
 
-/// What a real target can do, and has time for.
+/// Limits a scenario to what a real target can produce, which rules out operations, and keeps it
+/// short.
 struct Restrictions {
   std::vector<Fault::Kind> faults;
   BackendAddress backend;
 };
 
-Climate draw_climate(std::uint64_t seed, const std::optional<Restrictions>& restrictions = {});
-Step draw_step(const Climate& climate, std::uint64_t seed);
+ScenarioProfile draw_profile(std::uint64_t seed,
+                             const std::optional<Restrictions>& restrictions = {});
+Step draw_step(const ScenarioProfile& profile, std::uint64_t seed);
 
-/// Ten cells; with `restrictions`, four short ones.
+/// Draws a scenario of ten cells, or of four short ones if there are `restrictions`.
 Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& restrictions = {});
 
-/// Every fault but `power_cut`, which loses writes that the promises rest on.
+/// Every kind of fault, since the promises hold under all of them.
 std::vector<Fault::Kind> promised_faults();
 
 } // namespace holdfast::faults

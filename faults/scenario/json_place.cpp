@@ -1,7 +1,7 @@
 #include "faults/scenario/json_place.hpp"
 
 #include "faults/scenario/scenario_file.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace holdfast::faults {
 namespace {
 
-// An ordered object finds its keys one by one.
+// Objects are kept small, because an ordered object looks up its keys one by one.
 constexpr std::size_t most_keys = 200;
 
 std::string listed(std::span<const std::string_view> names) {

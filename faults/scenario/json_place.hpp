@@ -1,20 +1,17 @@
 #pragma once
 
-#include "protocol/settings/input_field.hpp"
-
-#include <nlohmann/json.hpp>
+#include "protocol/base/json_tree.hpp"
+#include "protocol/schema/input_field.hpp"
 
 #include <initializer_list>
 
 namespace holdfast::faults {
 
-using Json = nlohmann::ordered_json;
-
 /// Checks the size, nesting, syntax and that no key repeats. Throws `UsageError` with the line.
 Json parse_user_json(std::string_view text);
 
-/// A value in a user's file, which knows the way to itself: `steps[2].during[0]`.
-/// Every complaint is a `UsageError` that begins with that.
+/// A value in a user's file, with its path, such as `steps[2].during[0]`. Every error is a
+/// `UsageError` that begins with that path.
 class JsonPlace {
 public:
   JsonPlace(const Json& value, std::string path) : value_(value), path_(std::move(path)) {}
@@ -22,7 +19,7 @@ public:
   [[nodiscard]] const Json& value() const { return value_; }
   [[nodiscard]] InputField field() const;
 
-  /// Insists on an object with no other keys than these.
+  /// Throws unless this is an object with no other keys than these.
   void allow_keys(std::span<const std::string_view> known) const;
   void allow_keys(std::initializer_list<std::string_view> known) const {
     allow_keys({known.begin(), known.size()});

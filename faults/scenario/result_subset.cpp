@@ -1,72 +1,23 @@
 #include "faults/scenario/result_subset.hpp"
 
 #include "faults/scenario/json_place.hpp"
+#include "protocol/schema/field_values.hpp"
+#include "protocol/schema/result.hpp"
 
 #include <algorithm>
 
 namespace holdfast::faults {
 namespace {
 
-enum class Type { word, text, flag, count, seconds, list, kernel };
-
 struct Key {
   std::string_view name;
-  Type type;
-  /// A result may lack it, which `null` asks for.
+  /// Throws `UsageError` for a value that the key can't have.
+  void (*check)(const JsonPlace& value, std::string_view name);
+  /// A result may lack this key, and a `null` in the subset demands that it does.
   bool optional = false;
+  /// For a key that holds one of a few words.
+  std::span<const std::string_view> words;
 };
-
-constexpr auto result_keys = std::to_array<Key>({{"status", Type::word},
-                                                 {"ran", Type::word},
-                                                 {"cell_id", Type::text},
-                                                 {"output", Type::text},
-                                                 {"value", Type::text, true},
-                                                 {"error", Type::text, true},
-                                                 {"error_code", Type::word, true},
-                                                 {"displays", Type::list, true},
-                                                 {"background_output", Type::text, true},
-                                                 {"tool_calls_made", Type::count},
-                                                 {"duration_seconds", Type::seconds},
-                                                 {"kernel", Type::kernel},
-                                                 {"stdout_truncated", Type::flag},
-                                                 {"stdout_bytes_total", Type::count},
-                                                 {"stdout_bytes_captured", Type::count},
-                                                 {"stdout_bytes_omitted", Type::count},
-                                                 {"stdout_spill_path", Type::text, true}});
-constexpr auto kernel_keys = std::to_array<Key>({{"mode", Type::word},
-                                                 {"remote", Type::flag},
-                                                 {"reused", Type::flag},
-                                                 {"execution_count", Type::count},
-                                                 {"state_reset", Type::flag},
-                                                 {"state_lost", Type::flag},
-                                                 {"ended", Type::flag},
-                                                 {"cause", Type::word, true},
-                                                 {"note", Type::text, true}});
-
-template <class Enum> std::vector<std::string_view> names_up_to(Enum last) {
-  std::vector<std::string_view> names;
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    names.push_back(name_of(static_cast<Enum>(value)));
-  }
-  return names;
-}
-
-void check_value(const JsonPlace& place, const Key& key) {
-  const InputField field = place.field();
-  if (key.type == Type::word) {
-    std::ignore = place.one_of(result_words(key.name), key.name);
-  } else if (key.type == Type::text) {
-    std::ignore = field.text();
-  } else if (key.type == Type::flag) {
-    std::ignore = field.flag();
-  } else if (key.type == Type::count) {
-    std::ignore = field.count(0);
-  } else if (key.type == Type::seconds) {
-    std::ignore = field.seconds();
-  } else if (key.type == Type::list && !place.value().is_array()) {
-    field.refuse("a list");
-  }
-}
 
 void check_object(const JsonPlace& object, std::span<const Key> keys) {
   std::vector<std::string_view> names;
@@ -75,44 +26,92 @@ void check_object(const JsonPlace& object, std::span<const Key> keys) {
   for (const Key& key : keys) {
     const auto member = object.find(key.name);
     if (member && !(key.optional && member->value().is_null())) {
-      check_value(*member, key);
+      key.check(*member, key.name);
     }
   }
+}
+
+const std::vector<Key>& kernel_keys();
+
+template <class Value>
+void check_value(const JsonPlace& place, [[maybe_unused]] std::string_view name) {
+  if constexpr (std::is_same_v<Value, KernelReport>) {
+    check_object(place, kernel_keys());
+  } else if constexpr (std::is_enum_v<Value>) {
+    std::ignore = place.one_of(words_of(Value{}), name);
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    std::ignore = place.field().text();
+  } else if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, Duration>) {
+    Value value{};
+    read_value(place.field(), true, value);
+  } else if (!place.value().is_array()) {
+    place.field().refuse("a list");
+  }
+}
+
+template <class Value> Key key_for(std::string_view name, Presence presence = Presence::always) {
+  if constexpr (is_optional<Value>) {
+    return key_for<typename Value::value_type>(name, presence);
+  } else if constexpr (std::is_enum_v<Value>) {
+    return {name, check_value<Value>, presence != Presence::always, words_of(Value{})};
+  } else {
+    return {name, check_value<Value>, presence != Presence::always};
+  }
+}
+
+auto key_collector(std::vector<Key>& keys) {
+  return [&keys]<class Value>(std::string_view name, Presence presence, const Value& /*value*/) {
+    keys.push_back(key_for<Value>(name, presence));
+  };
+}
+
+const std::vector<Key>& kernel_keys() {
+  static const std::vector<Key> keys = [] {
+    std::vector<Key> found;
+    const KernelReport any;
+    for_each_kernel_key(key_collector(found), any);
+    return found;
+  }();
+  return keys;
+}
+
+const std::vector<Key>& result_keys() {
+  static const std::vector<Key> keys = [] {
+    std::vector<Key> found;
+    const Result any;
+    for_each_result_key(key_collector(found), any);
+    return found;
+  }();
+  return keys;
 }
 
 } // namespace
 
 std::vector<std::string_view> result_words(std::string_view key) {
-  if (key == "status") {
-    return names_up_to(Status::running);
+  for (const auto* keys : {&result_keys(), &kernel_keys()}) {
+    if (const auto found = std::ranges::find(*keys, key, &Key::name); found != keys->end()) {
+      return {found->words.begin(), found->words.end()};
+    }
   }
-  if (key == "ran") {
-    return names_up_to(Ran::unknown);
-  }
-  if (key == "error_code") {
-    return names_up_to(ErrorCode::no_cell);
-  }
-  if (key == "mode") {
-    return names_up_to(KernelMode::per_call);
-  }
-  return key == "cause" ? names_up_to(Cause::unknown) : std::vector<std::string_view>{};
+  return {};
 }
 
-std::string read_subset(const JsonPlace& subset, Step::Kind kind) {
-  if (kind == Step::Kind::close) {
-    check_object(subset, std::array{Key{"closed", Type::count}});
-  } else if (kind == Step::Kind::interrupt) {
-    check_object(subset, std::array{Key{"interrupted", Type::flag}});
+std::string read_subset(const JsonPlace& subset, const Step& step) {
+  if (step.kind == Step::Kind::close) {
+    check_object(subset, std::array{key_for<std::size_t>("closed")});
+  } else if (step.is_operation()) {
+    check_object(subset, std::array{key_for<std::string>("error_code", Presence::if_set),
+                                    key_for<bool>("state_lost"),
+                                    key_for<std::string>("value", Presence::if_set)});
+  } else if (step.kind == Step::Kind::interrupt) {
+    check_object(subset, std::array{key_for<bool>("interrupted")});
   } else {
-    for (const Key& key : kernel_keys) {
+    for (const Key& key : kernel_keys()) {
       if (subset.find(key.name)) {
         subset.fail("'" + std::string(key.name) + "' belongs under 'kernel'");
       }
     }
-    check_object(subset, result_keys);
-    if (const auto kernel = subset.find("kernel")) {
-      check_object(*kernel, kernel_keys);
-    }
+    check_object(subset, result_keys());
   }
   return subset.value().dump();
 }

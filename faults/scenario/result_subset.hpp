@@ -10,6 +10,6 @@ class JsonPlace;
 std::vector<std::string_view> result_words(std::string_view key);
 
 /// Checks an `expect` or `observed` of a step of this kind, and returns it as JSON text.
-std::string read_subset(const JsonPlace& subset, Step::Kind kind);
+std::string read_subset(const JsonPlace& subset, const Step& step);
 
 } // namespace holdfast::faults

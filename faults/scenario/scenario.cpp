@@ -7,65 +7,50 @@
 
 namespace holdfast::faults {
 
-using namespace std::chrono_literals;
-
 std::span<const std::string_view> action_names() {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"set", "get", "print", "sleep", "tool", "raise", "exit", "pad"});
-  return names;
-}
-
-std::span<const std::string_view> fault_names() {
-  static constexpr auto names = std::to_array<std::string_view>({"ssh_drop",
-                                                                 "ssh_stall",
-                                                                 "ssh_blackhole",
-                                                                 "connection_refused",
-                                                                 "reply_lost",
-                                                                 "late_request",
-                                                                 "repeated_request",
-                                                                 "split_output",
-                                                                 "truncated_output",
-                                                                 "noisy_output",
-                                                                 "container_restart",
-                                                                 "container_pause",
-                                                                 "container_remove",
-                                                                 "no_fork",
-                                                                 "read_only_disk",
-                                                                 "disk_full",
-                                                                 "oom",
-                                                                 "kill",
-                                                                 "kill_supervisor",
-                                                                 "zombie",
-                                                                 "idle_exit",
-                                                                 "host_crash",
-                                                                 "host_exit",
-                                                                 "host_disk_full",
-                                                                 "power_cut",
-                                                                 "tool_slow",
-                                                                 "tool_silent",
-                                                                 "interrupt",
-                                                                 "cancel",
-                                                                 "close"});
-  static_assert(names.size() == static_cast<std::size_t>(Fault::Kind::close) + 1);
+      {"set", "get", "print", "sleep", "tool", "raise", "exit", "at_exit", "job", "pad"});
   return names;
 }
 
 std::span<const std::string_view> step_names() {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"cell", "result", "interrupt", "close", "fault", "wait", "join"});
+  static constexpr auto names =
+      std::to_array<std::string_view>({"cell", "result", "interrupt", "close", "upload", "download",
+                                       "set", "get", "fault", "wait", "join"});
   return names;
 }
 
-std::string_view name_of(Fault::Kind kind) {
-  return fault_names()[static_cast<std::size_t>(kind)];
+std::span<const std::string_view> actor_names() {
+  static constexpr auto names = std::to_array<std::string_view>({"session", "kernel", "poller"});
+  return names;
 }
 
 std::span<const std::string_view> moment_names() {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"cell_received", "turn_began", "kernel_spawned", "kernel_started", "cell_sent",
-       "cell_delivered", "cell_started", "tool_requested", "tool_dispatched", "tool_answered",
-       "reply_delivered", "cell_finished", "cell_settled", "link_broken", "link_restored",
-       "kernel_lost", "fell_back", "orphan_awaited"});
+      {"cell_received",       "turn_began",     "kernel_spawned",     "kernel_started",
+       "cell_sent",           "cell_delivered", "cell_started",       "tool_requested",
+       "tool_dispatched",     "tool_answered",  "reply_delivered",    "cell_finished",
+       "cell_settled",        "link_broken",    "link_restored",      "kernel_lost",
+       "fell_back",           "orphan_awaited", "operation_received", "operation_began",
+       "operation_delivered", "data_moved",     "operation_finished", "operation_settled"});
+  return names;
+}
+
+std::span<const std::string_view> cell_moments() {
+  return {moment_names().begin(), std::ranges::find(moment_names(), "operation_received")};
+}
+
+std::span<const std::string_view> operation_moments() {
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"operation_received", "operation_began", "kernel_spawned", "kernel_started",
+       "operation_delivered", "data_moved", "operation_finished", "operation_settled",
+       "link_broken", "link_restored", "kernel_lost"});
+  return names;
+}
+
+std::span<const std::string_view> disk_names() {
+  static constexpr auto names =
+      std::to_array<std::string_view>({"sound", "slow", "stuck", "stuck_at_end", "full"});
   return names;
 }
 
@@ -76,40 +61,6 @@ std::span<const std::string_view> tool_names() {
 
 Settings default_settings() {
   return {.backend = {BackendKind::ssh, "ssh://box"}};
-}
-
-Duration duration_of(const Fault& fault) {
-  using enum Fault::Kind;
-  if (fault.lasts) {
-    return *fault.lasts;
-  }
-  switch (fault.kind) {
-  case reply_lost:
-  case late_request:
-  case repeated_request:
-  case truncated_output:
-  case tool_slow:
-    return 2s;
-  case ssh_stall:
-  case connection_refused:
-  case split_output:
-  case noisy_output:
-  case container_pause:
-  case container_remove:
-  case no_fork:
-  case read_only_disk:
-  case disk_full:
-  case host_disk_full:
-  case tool_silent:
-    return until_healed;
-  default:
-    return {};
-  }
-}
-
-bool hampers_link(Fault::Kind kind) {
-  using enum Fault::Kind;
-  return kind <= container_remove && kind != split_output && kind != noisy_output;
 }
 
 std::string printed_form(const Action& set) {

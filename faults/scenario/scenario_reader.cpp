@@ -1,11 +1,13 @@
 #include "faults/scenario/called_places.hpp"
 #include "faults/scenario/fault_traits.hpp"
+#include "faults/scenario/format_1.hpp"
 #include "faults/scenario/json_place.hpp"
 #include "faults/scenario/result_subset.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/scenario/whole_file.hpp"
-#include "protocol/settings/setting_table.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/request_reader.hpp"
+#include "protocol/schema/setting_table.hpp"
+#include "protocol/schema/wording.hpp"
 
 namespace holdfast::faults {
 namespace {
@@ -17,7 +19,7 @@ void read_if(const JsonPlace& object, std::string_view key, Value& value, Read r
   }
 }
 
-/// Adds the place to a complaint that has none.
+/// Puts the value's path in front of an error that `read` throws.
 template <class Read> auto at_place(const JsonPlace& place, Read read) {
   try {
     return read();
@@ -63,7 +65,8 @@ Action read_action(const JsonPlace& object) {
   const JsonPlace main = object.at(name);
   Action action{static_cast<Action::Kind>(index)};
   // The one other key that each action may have, in the order of the enum.
-  constexpr std::array<std::string_view, 8> companions{"to", "", "times", "stubborn", "at_once"};
+  constexpr std::array<std::string_view, 10> companions{"to", "", "times", "stubborn", "at_once",
+                                                        "",   "", "",      "prints"};
   if (companions.at(index).empty()) {
     object.allow_keys({name});
   } else {
@@ -74,8 +77,9 @@ Action read_action(const JsonPlace& object) {
   } else if (action.kind == print || action.kind == raise) {
     action.text = main.field().text();
     read_count(object, "times", scenario_limits::action_bytes / (action.text.size() + 1), action);
-  } else if (action.kind == sleep) {
+  } else if (action.kind == sleep || action.kind == at_exit || action.kind == job) {
     action.duration = main.field().seconds();
+    read_if(object, "prints", action.text, &InputField::text);
     read_if(object, "stubborn", action.stubborn, &InputField::flag);
   } else if (action.kind == tool) {
     action.text = tool_names()[main.one_of(tool_names(), "tool")];
@@ -102,24 +106,19 @@ Tool read_tool(const JsonPlace& place) {
 }
 
 void read_cell(const JsonPlace& cell, Step& step) {
-  cell.allow_keys({"session", "child", "backend", "do", "reset", "timeout", "on_timeout",
-                   "on_unreachable", "python", "cwd", "tools", "max_tool_calls", "stream", "wait"});
+  cell.allow_keys(
+      cell_option_names({"session", "child", "backend", "do", "tools", "stream", "whole"}));
   step.place = read_place(cell);
   for (const JsonPlace& action : cell.at("do").items(scenario_limits::list_items)) {
     step.actions.push_back(read_action(action));
   }
   CellRequest& request = step.request;
-  read_if(cell, "reset", request.reset, &InputField::flag);
-  read_if(cell, "timeout", request.timeout,
-          [](const InputField& field) { return field.positive_seconds(); });
-  read_if(cell, "on_timeout", request.on_timeout, read_on_timeout);
-  read_if(cell, "on_unreachable", request.on_unreachable, read_on_unreachable);
-  read_if(cell, "python", request.python, &InputField::word);
-  read_if(cell, "cwd", request.cwd, &InputField::word);
-  read_if(cell, "max_tool_calls", request.max_tool_calls,
-          [](const InputField& field) { return field.count(0); });
+  read_cell_options(request, [&](std::string_view name) {
+    const auto member = cell.find(name);
+    return member ? std::optional(member->field()) : std::nullopt;
+  });
   read_if(cell, "stream", step.stream, &InputField::flag);
-  read_if(cell, "wait", request.wait, &InputField::seconds);
+  read_if(cell, "whole", step.whole, &InputField::flag);
   if (const auto tools = cell.find("tools")) {
     for (const JsonPlace& tool : tools->items(tool_names().size())) {
       request.tools.push_back(read_tool(tool));
@@ -129,17 +128,109 @@ void read_cell(const JsonPlace& cell, Step& step) {
   }
 }
 
+void read_operation(const JsonPlace& call, Step& step) {
+  std::vector<std::string_view> keys{"session", "child", "backend", "disk"};
+  if (step.names_variable()) {
+    keys.emplace_back("name");
+  }
+  if (step.kind == Step::Kind::set) {
+    keys.emplace_back("to");
+  }
+  if (step.kind != Step::Kind::get) {
+    keys.emplace_back("bytes");
+  }
+  call.allow_keys(keys);
+  step.place = read_place(call);
+  Cargo& cargo = step.cargo;
+  if (step.names_variable()) {
+    cargo.name = read_variable(call.at("name"));
+  }
+  read_if(call, "to", cargo.text, &InputField::text);
+  if (const auto bytes = call.find("bytes")) {
+    cargo.bytes = bytes->count(0, scenario_limits::action_bytes);
+  }
+  if (const auto disk = call.find("disk")) {
+    cargo.disk = static_cast<Cargo::Disk>(disk->one_of(disk_names(), "disk"));
+  }
+}
+
+/// A key that only some faults take.
+struct FaultOption {
+  std::string_view key;
+  std::vector<Fault::Kind> takers;
+};
+
+const std::vector<FaultOption>& fault_options() {
+  using enum Fault::Kind;
+  static const std::vector<FaultOption> options{{"wipe", {container_restart}},
+                                                {"force", {interrupt}},
+                                                {"rate", {slow_link}},
+                                                {"bytes", {output_cap}},
+                                                {"by", {clock_jump, state_dir_slow}},
+                                                {"far", {clock_jump}},
+                                                {"asleep", {host_suspend}},
+                                                {"actor", {actor_throws}}};
+  return options;
+}
+
+void allow_fault_keys(const JsonPlace& object, std::vector<std::string_view> keys) {
+  keys.insert(keys.end(), {"fault", "for", "inferred", "session", "child", "backend"});
+  std::ranges::transform(fault_options(), std::back_inserter(keys), &FaultOption::key);
+  object.allow_keys(keys);
+}
+
+void refuse_foreign_options(const JsonPlace& object, Fault::Kind kind) {
+  for (const auto& [key, takers] : fault_options()) {
+    if (object.find(key) && std::ranges::count(takers, kind) == 0) {
+      const std::string first = in_quotes(name_of(takers.front()));
+      object.fail(in_quotes(key) + " means nothing to " + in_quotes(name_of(kind)) + "; only " +
+                  first +
+                  (takers.size() == 1 ? " takes it"
+                                      : " and " + in_quotes(name_of(takers.back())) + " take it"));
+    }
+  }
+}
+
+Duration read_signed_time(const JsonPlace& place) {
+  if (!place.value().is_number() || place.value() >= 0) {
+    return place.field().seconds();
+  }
+  const double seconds = place.value();
+  if (-seconds > to_seconds(scenario_limits::total_wait)) {
+    place.field().refuse("at most ten years, forwards or back");
+  }
+  return -from_seconds(-seconds);
+}
+
+void read_fault_options(const JsonPlace& object, Fault& fault) {
+  read_if(object, "force", fault.force, &InputField::flag);
+  read_if(object, "wipe", fault.wipe, &InputField::flag);
+  read_if(object, "far", fault.far, &InputField::flag);
+  read_if(object, "asleep", fault.asleep, &InputField::flag);
+  if (const auto rate = object.find("rate")) {
+    fault.rate = rate->count(scenario_limits::slowest_rate, scenario_limits::total_bytes);
+  }
+  if (const auto bytes = object.find("bytes")) {
+    fault.bytes = bytes->count(scenario_limits::smallest_cap, scenario_limits::total_bytes);
+  }
+  if (const auto by = object.find("by")) {
+    fault.by =
+        fault.kind == Fault::Kind::clock_jump ? read_signed_time(*by) : by->field().seconds();
+  }
+  if (const auto actor = object.find("actor")) {
+    fault.actor = static_cast<Fault::Actor>(actor->one_of(actor_names(), "actor"));
+  }
+}
+
 Fault read_fault(const JsonPlace& object) {
   Fault fault{static_cast<Fault::Kind>(object.at("fault").one_of(fault_names(), "fault"))};
   const std::string name = in_quotes(name_of(fault.kind));
   if (object.find("for") && !can_last(fault.kind)) {
     object.fail("'for' means nothing to " + name + ", which happens in an instant");
   }
-  if (object.find("wipe") && fault.kind != Fault::Kind::container_restart) {
-    object.fail("'wipe' means nothing to " + name + "; only 'container_restart' takes it");
-  }
+  refuse_foreign_options(object, fault.kind);
+  read_fault_options(object, fault);
   read_if(object, "for", fault.lasts, &InputField::seconds);
-  read_if(object, "wipe", fault.wipe, &InputField::flag);
   read_if(object, "inferred", fault.inferred, &InputField::flag);
   if (object.find("session") || object.find("child") || object.find("backend")) {
     fault.place = read_place(object);
@@ -148,8 +239,7 @@ Fault read_fault(const JsonPlace& object) {
 }
 
 Fault read_during(const JsonPlace& object) {
-  object.allow_keys(
-      {"at", "after", "fault", "for", "wipe", "inferred", "session", "child", "backend"});
+  allow_fault_keys(object, {"at", "after"});
   Fault fault = read_fault(object);
   read_if(object, "after", fault.after, &InputField::seconds);
   if (const JsonPlace at = object.at("at"); at.value().is_number()) {
@@ -165,16 +255,21 @@ void read_call(const JsonPlace& object, std::string_view name, Step& step) {
   const JsonPlace call = object.at(name);
   if (step.kind == Step::Kind::cell) {
     read_cell(call, step);
+  } else if (step.is_operation()) {
+    read_operation(call, step);
   } else if (call.value().is_string()) {
     step.place.owner = at_place(call, [&] { return resolve_owner(call.value(), std::nullopt); });
   } else {
     if (step.kind == Step::Kind::result) {
       call.allow_keys({"session", "child", "backend", "wait"});
+    } else if (step.kind == Step::Kind::interrupt) {
+      call.allow_keys({"session", "child", "backend", "force"});
     } else {
       call.allow_keys({"session", "child", "backend"});
     }
     step.place = read_place(call);
     read_if(call, "wait", step.request.wait, &InputField::seconds);
+    read_if(call, "force", step.force, &InputField::flag);
   }
   if (const auto during = object.find("during")) {
     for (const JsonPlace& fault : during->items(scenario_limits::list_items)) {
@@ -183,10 +278,10 @@ void read_call(const JsonPlace& object, std::string_view name, Step& step) {
   }
   read_if(object, "background", step.background, &InputField::flag);
   if (const auto expect = object.find("expect")) {
-    step.expect = read_subset(*expect, step.kind);
+    step.expect = read_subset(*expect, step);
   }
   if (const auto observed = object.find("observed")) {
-    step.observed = read_subset(*observed, step.kind);
+    step.observed = read_subset(*observed, step);
   }
 }
 
@@ -197,7 +292,7 @@ Step read_step(const JsonPlace& object) {
   if (step.is_call()) {
     read_call(object, name, step);
   } else if (step.kind == Step::Kind::fault) {
-    object.allow_keys({name, "host", "for", "wipe", "inferred", "session", "child", "backend"});
+    allow_fault_keys(object, {"host"});
     step.fault = read_fault(object);
   } else if (step.kind == Step::Kind::wait) {
     object.allow_keys({name});
@@ -214,12 +309,10 @@ Step read_step(const JsonPlace& object) {
   return step;
 }
 
-// The others name programs and paths, which belong to the target that plays the file.
-Settings read_settings(const JsonPlace& object) {
-  object.allow_keys({"backend", "wire", "timeout", "on_timeout", "idle_timeout", "connect_timeout",
-                     "reconnect_grace", "on_unreachable", "max_kernels", "max_tool_calls",
-                     "max_output_bytes", "tools_module"});
-  AllSettings settings{default_settings()};
+// A scenario may not set programs or paths, which belong to the target that plays the file.
+Settings read_settings(const JsonPlace& object, const Settings& defaults) {
+  object.allow_keys(setting_names(Kept::in_scenarios));
+  AllSettings settings{defaults};
   for (const auto& member : object.value().items()) {
     setting_named(member.key()).apply(settings, object.at(member.key()).field());
   }
@@ -239,8 +332,13 @@ public:
         bytes_ += (action.text.size() + 1) * action.count;
       }
     }
+    const std::size_t moved = std::max(step.cargo.bytes, step.cargo.text.size());
+    bytes_ += step.kind == Step::Kind::get ? longest_value_ : moved;
+    if (step.kind == Step::Kind::set) {
+      longest_value_ = std::max(longest_value_, moved);
+    }
     if (bytes_ > scenario_limits::total_bytes) {
-      place.fail("by here the cells print or pad more than " +
+      place.fail("by here the steps print, pad or move more than " +
                  std::to_string(scenario_limits::total_bytes / 1'000'000) + " MB in all");
     }
     waits_ += step.pause;
@@ -276,15 +374,19 @@ void check_aims(const Scenario& scenario, const std::vector<JsonPlace>& steps) {
 Scenario parse_scenario(std::string_view text) {
   const Json json = parse_user_json(text);
   const JsonPlace root(json, "");
-  // Before the keys: a newer format may have others.
+  // Check the format before the keys, because a newer format may have other keys.
   if (const auto format = root.find("format");
       format && format->field().count(1) > scenario_format) {
-    format->fail("this version of Holdfast reads format " + std::to_string(scenario_format));
+    format->fail("the file has a newer format; this version of Holdfast reads up to format " +
+                 std::to_string(scenario_format));
   }
-  root.allow_keys({"format", "name", "seed", "settings", "steps"});
-  std::ignore = root.at("format");
+  root.allow_keys({"format", "name", "seed", "separate_machines", "settings", "steps"});
   Scenario scenario;
+  if (root.at("format").field().count(1) == 1) {
+    scenario.settings = with_format_1_defaults(scenario.settings);
+  }
   read_if(root, "name", scenario.name, &InputField::text);
+  read_if(root, "separate_machines", scenario.separate_machines, &InputField::flag);
   if (const auto seed = root.find("seed")) {
     if (!seed->value().is_number_unsigned()) {
       seed->field().refuse("a whole number from 0 to 2^64 - 1");
@@ -292,7 +394,7 @@ Scenario parse_scenario(std::string_view text) {
     scenario.seed = seed->value();
   }
   if (const auto settings = root.find("settings")) {
-    scenario.settings = read_settings(*settings);
+    scenario.settings = read_settings(*settings, scenario.settings);
   }
   Totals totals;
   const std::vector<JsonPlace> steps = root.at("steps").items(scenario_limits::steps);

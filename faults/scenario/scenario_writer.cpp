@@ -1,19 +1,12 @@
 #include "faults/scenario/json_place.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/scenario/whole_file.hpp"
-#include "protocol/machines/history_facts.hpp"
+#include "protocol/base/trace_line.hpp"
+#include "protocol/schema/request_reader.hpp"
+#include "protocol/schema/setting_table.hpp"
 
 namespace holdfast::faults {
 namespace {
-
-Json number(double value) {
-  const auto whole = static_cast<std::int64_t>(value);
-  return static_cast<double>(whole) == value ? Json(whole) : Json(value);
-}
-
-Json seconds(Duration duration) {
-  return number(to_seconds(duration));
-}
 
 /// One line with a blank after each comma and colon, as a person would type it.
 std::string spaced(const Json& value) { // NOLINT(misc-no-recursion)
@@ -45,16 +38,9 @@ void add_if(Json& object, const char* key, bool wanted, Json value = true) {
   }
 }
 
-template <class Value>
-void add_given(Json& object, const char* key, const std::optional<Value>& value) {
-  if (value) {
-    object[key] = *value;
-  }
-}
-
 void add_given(Json& object, const char* key, const std::optional<Duration>& time) {
   if (time) {
-    object[key] = seconds(*time);
+    object[key] = json_seconds(*time);
   }
 }
 
@@ -64,7 +50,9 @@ Json action_json(const Action& action) {
   if (action.kind == exit || action.kind == pad) {
     return {{name, action.count}};
   }
-  Json object{{name, action.kind == sleep ? seconds(action.duration) : Json(action.text)}};
+  const bool timed = action.kind == sleep || action.kind == at_exit || action.kind == job;
+  Json object{{name, timed ? json_seconds(action.duration) : Json(action.text)}};
+  add_if(object, "prints", action.kind == job && !action.text.empty(), action.text);
   if (action.kind == set) {
     object["to"] = Json::parse(action.value);
   }
@@ -87,26 +75,37 @@ void add_cell(Json& cell, const Step& step) {
   for (const Action& action : step.actions) {
     cell["do"].push_back(action_json(action));
   }
-  add_if(cell, "reset", request.reset);
-  add_given(cell, "timeout", request.timeout);
-  if (request.on_timeout) {
-    cell["on_timeout"] = name_of(*request.on_timeout);
+  for (const auto& [name, value] : cell_option_values(request)) {
+    cell[name] = json_of(value);
   }
-  if (request.on_unreachable) {
-    cell["on_unreachable"] = name_of(*request.on_unreachable);
-  }
-  add_given(cell, "python", request.python);
-  add_given(cell, "cwd", request.cwd);
   const Json tools = names_of(request.tools);
   add_if(cell, "tools", tools != names_of(tools_called_by(step.actions)), tools);
-  add_given(cell, "max_tool_calls", request.max_tool_calls);
   add_if(cell, "stream", step.stream);
+  add_if(cell, "whole", step.whole);
+}
+
+void add_cargo(Json& call, const Cargo& cargo) {
+  add_if(call, "name", !cargo.name.empty(), cargo.name);
+  add_if(call, "to", !cargo.text.empty(), cargo.text);
+  add_if(call, "bytes", cargo.bytes > 0, cargo.bytes);
+  add_if(call, "disk", cargo.disk != Cargo::Disk::sound,
+         disk_names()[static_cast<std::size_t>(cargo.disk)]);
 }
 
 void add_fault(Json& object, const Fault& fault) {
   object["fault"] = name_of(fault.kind);
   add_given(object, "for", fault.lasts);
   add_if(object, "wipe", fault.wipe);
+  add_if(object, "force", fault.force);
+  using enum Fault::Kind;
+  add_if(object, "rate", fault.kind == slow_link, fault.rate);
+  add_if(object, "bytes", fault.kind == output_cap, fault.bytes);
+  add_if(object, "by", fault.kind == clock_jump || fault.kind == state_dir_slow,
+         json_seconds(fault.by));
+  add_if(object, "far", fault.far);
+  add_if(object, "asleep", fault.asleep);
+  add_if(object, "actor", fault.kind == actor_throws,
+         actor_names()[static_cast<std::size_t>(fault.actor)]);
   if (fault.place) {
     add_place(object, *fault.place);
   }
@@ -114,8 +113,9 @@ void add_fault(Json& object, const Fault& fault) {
 }
 
 Json during_json(const Fault& fault) {
-  Json object{{"at", fault.at.empty() ? seconds(fault.after) : Json(fault.at)}};
-  add_if(object, "after", !fault.at.empty() && fault.after != Duration{}, seconds(fault.after));
+  Json object{{"at", fault.at.empty() ? json_seconds(fault.after) : Json(fault.at)}};
+  add_if(object, "after", !fault.at.empty() && fault.after != Duration{},
+         json_seconds(fault.after));
   add_fault(object, fault);
   return object;
 }
@@ -125,8 +125,12 @@ Json call_json(const Step& step) {
   add_place(call, step.place);
   if (step.kind == Step::Kind::cell) {
     add_cell(call, step);
+  } else if (step.is_operation()) {
+    add_cargo(call, step.cargo);
+    return call;
   }
   add_given(call, "wait", step.request.wait);
+  add_if(call, "force", step.force);
   return call.size() == 1 ? call["session"] : call;
 }
 
@@ -138,7 +142,7 @@ std::string step_text(const Step& step) {
   } else if (step.is_call()) {
     head[name] = call_json(step);
   } else {
-    head[name] = step.kind == Step::Kind::wait ? seconds(step.pause) : Json(true);
+    head[name] = step.kind == Step::Kind::wait ? json_seconds(step.pause) : Json(true);
   }
   add_if(head, "host", step.host != 1, step.host);
   add_if(head, "background", step.background);
@@ -162,21 +166,13 @@ std::string step_text(const Step& step) {
 }
 
 Json settings_json(const Settings& settings) {
-  const Settings plain = default_settings();
-  const Facts plain_facts = settings_facts(plain);
+  const Facts plain = setting_values(default_settings(), Kept::in_scenarios);
   Json object = Json::object();
-  add_if(object, "backend", settings.backend != plain.backend, settings.backend.uri);
-  for (const auto& setting : settings_facts(settings)) {
-    if (std::ranges::count(plain_facts, setting) == 0) {
-      const auto* fraction = std::get_if<double>(&setting.second);
-      object[std::string(setting.first)] =
-          fraction != nullptr
-              ? number(*fraction)
-              : std::visit([](const auto& value) { return Json(value); }, setting.second);
+  for (const auto& setting : setting_values(settings, Kept::in_scenarios)) {
+    if (std::ranges::count(plain, setting) == 0) {
+      object[setting.first] = json_of(setting.second);
     }
   }
-  add_if(object, "tools_module", settings.tools_module != plain.tools_module,
-         settings.tools_module);
   return object;
 }
 
@@ -185,6 +181,7 @@ Json settings_json(const Settings& settings) {
 std::string scenario_text(const Scenario& scenario) {
   Json head{{"format", scenario_format}, {"name", scenario.name}};
   add_if(head, "seed", scenario.seed != Scenario{}.seed, scenario.seed);
+  add_if(head, "separate_machines", scenario.separate_machines);
   std::string text = spaced(head);
   text.pop_back();
   if (const Json settings = settings_json(scenario.settings); !settings.empty()) {

@@ -40,7 +40,7 @@ void write_file(const std::filesystem::path& file, std::string_view text) {
 }
 
 void check_writable(const std::filesystem::path& file) {
-  // What exists is not opened: the reader of a pipe would take the close for the end.
+  // A file that exists is not opened: if it is a pipe, its reader would see the close as the end.
   if (const int made = ::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
       made >= 0) {
     ::close(made);

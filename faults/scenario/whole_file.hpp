@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <filesystem>
 

@@ -1,8 +1,11 @@
 #include "faults/sim/model_kernel.hpp"
 
 #include "faults/sim/model_machine.hpp"
-#include "protocol/model/json_fields.hpp"
-#include "protocol/model/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/wire/runner_program.hpp"
+
+#include <algorithm>
 
 namespace holdfast::faults {
 namespace {
@@ -11,6 +14,8 @@ using namespace std::chrono_literals;
 
 // As in the runner: a kernel is not idle while the pieces of a cell are still coming.
 constexpr Duration upload_patience = 30s;
+// As in the runner: background output is on disk this long after it was printed.
+constexpr Duration save_delay = 500ms;
 
 /// Pieces add up across commands; one that repeats or leaves a hole is ignored.
 bool completes(std::string& partial, const Frame& piece) {
@@ -21,27 +26,29 @@ bool completes(std::string& partial, const Frame& piece) {
   return partial.size() == piece.total;
 }
 
-CellOrder read_order(const History& history, std::string_view document) {
-  const JsonFields json(document);
-  const std::string code = json.text("code");
-  CellOrder order{std::stoul(code), json.text("token"), json.seconds("timeout").value(),
-                  json.text("on_timeout") == "interrupt", json.seconds("idle_timeout")};
-  if (code != model_code(history, order.step)) {
-    throw std::logic_error("a cell's code was changed on its way");
-  }
-  return order;
+std::optional<Duration> read_grace(const Frame& interrupt) {
+  return interrupt.payload.empty() ? std::nullopt
+                                   : std::optional(from_seconds(std::stod(interrupt.payload)));
 }
 
 } // namespace
 
 ModelKernel::ModelKernel(ModelMachine& machine, const Target& target, KernelAddress address,
-                         bool throwaway, Duration claim)
-    : machine_(machine), universe_(machine.universe()), address_(std::move(address)),
-      space_(universe_.truth.namespaces.size()) {
-  universe_.truth.namespaces.push_back(
-      {.target = target, .born = universe_.now(), .throwaway = throwaway});
+                         bool throwaway, const SpawnOptions& spawn_options)
+    : machine_(machine), simulation_(machine.simulation()), address_(std::move(address)),
+      space_(simulation_.truth.namespaces.size()), directory_(spawn_options.cwd.value_or("")),
+      newer_than_host_(!throwaway && simulation_.prng.one_in(8)) {
+  simulation_.truth.namespaces.push_back(
+      {.target = target, .born = simulation_.now(), .throwaway = throwaway});
+  // Three in four start with every pack, much as from the compiled program. Encoding the packs for
+  // each kernel would take a quarter of a run's time.
+  if (!throwaway && address_.incarnation.text.back() > '3') {
+    for (const runner::Pack& pack : runner::packs) {
+      packs_.emplace(pack.name);
+    }
+  }
   report(throwaway ? "throwaway_spawned" : "kernel_spawned", std::nullopt);
-  idle_after(claim);
+  idle_after(spawn_options.claim);
 }
 
 const ModelCell* ModelKernel::latest_cell() const {
@@ -53,16 +60,17 @@ void ModelKernel::later(Duration delay, std::function<void()> job) {
 }
 
 void ModelKernel::report(std::string_view what, std::optional<StepIndex> step) {
-  universe_.audience->on_machine_event(what, space().target, step, {});
+  simulation_.run_listener->on_machine_event(what, space().target, step, {});
 }
 
-// Not at once, so that a short cell's events leave together and a fault can strike in between.
+// Output is sent after a short delay, so that a short cell's events leave together and a fault can
+// strike in between.
 void ModelKernel::log_grew() {
   if (!std::exchange(pump_pending_, true)) {
-    later(universe_.dice.up_to(400us), [this] {
+    later(simulation_.prng.up_to(400us), [this] {
       pump_pending_ = false;
-      for (Visit* visit : std::vector(visits_)) {
-        visit->pump();
+      for (ModelConnection* connection : std::vector(connections_)) {
+        connection->pump();
       }
     });
   }
@@ -70,18 +78,91 @@ void ModelKernel::log_grew() {
 
 void ModelKernel::cell_ended() {
   if (space().throwaway) {
-    die("exit");
+    // The result waits for the exit, because the host hangs up as soon as it has that.
+    leave("exit");
   } else {
-    idle_after(cells_.back().order().idle_timeout);
+    cells_.back().publish_result();
+    idle_limit_ = cells_.back().order().idle_timeout;
+    idle_after(idle_limit_);
+    if (ModelOperation* waiting = operation()) {
+      waiting->begin();
+    }
+  }
+}
+
+void ModelKernel::operation_released(std::optional<Duration> idle_timeout) {
+  if (!busy()) {
+    idle_limit_ = idle_timeout;
+    idle_after(idle_limit_);
+  }
+}
+
+ModelOperation* ModelKernel::operation() {
+  return operations_.empty() || operations_.back().superseded() ? nullptr : &operations_.back();
+}
+
+void ModelKernel::supersede_operation() {
+  if (ModelOperation* latest = operation()) {
+    latest->supersede();
+  }
+}
+
+ModelFlow* ModelKernel::flow(CellNumber cell, std::uint64_t index) {
+  if (cell == CellNumber{}) {
+    return operation() != nullptr && operation()->id() == index ? operation() : nullptr;
+  }
+  return busy() && cells_.back().number() == cell && index == 1 ? &cells_.back() : nullptr;
+}
+
+void ModelKernel::start_job(const Action& job) {
+  ++working_jobs_;
+  const std::size_t index = simulation_.truth.jobs.size();
+  simulation_.truth.jobs.push_back({space_, job.text});
+  later(job.duration, [this, index] {
+    if (!alive()) {
+      return;
+    }
+    --working_jobs_;
+    Truth::Job& done = simulation_.truth.jobs[index];
+    done.done = simulation_.now();
+    const std::string line = done.text.empty() ? "" : done.text + '\n';
+    if (busy()) {
+      cells_.back().write_error(line);
+    } else {
+      print_in_background(line);
+      idle_after(idle_limit_);
+    }
+    report("job_finished", std::nullopt);
+  });
+}
+
+bool ModelKernel::misbehaves(Fault::Kind kind) {
+  return machine_.misbehaves(kind, space().target.owner);
+}
+
+std::size_t ModelKernel::room_in_saved_log(std::uint64_t index) {
+  const auto before = std::exchange(saved_log_asked_from_, index);
+  if (before == index) {
+    saved_log_room_ = halved_reply(saved_log_room_);
+  } else if (index == 0) {
+    saved_log_room_ = files_reply_bytes;
+  }
+  return saved_log_room_;
+}
+
+void ModelKernel::print_in_background(const std::string& text) {
+  background_ += text;
+  if (!text.empty()) {
+    later(save_delay, [this] { saved_background_ = alive() ? background_ : saved_background_; });
   }
 }
 
 void ModelKernel::idle_after(std::optional<Duration> time) {
   idle_at_.reset();
   if (time) {
-    idle_at_ = universe_.now() + *time;
+    idle_at_ = simulation_.now() + *time;
     later(*time, [this] {
-      if (idle_at_ && universe_.now() >= *idle_at_) {
+      if (idle_at_ && simulation_.now() >= *idle_at_) {
         expire_if_idle();
       }
     });
@@ -89,71 +170,102 @@ void ModelKernel::idle_after(std::optional<Duration> time) {
 }
 
 void ModelKernel::expire_if_idle() {
-  if (!busy() && idle_at_) {
-    die("idle");
+  if (!alive() || busy() || !idle_at_ || (operation() != nullptr && operation()->busy())) {
+    return;
+  }
+  if (working_jobs_ > 0) {
+    report("idle_exit_put_off", std::nullopt);
+  } else {
+    leave("idle");
   }
 }
 
-std::string ModelKernel::hello_document() const {
+std::string ModelKernel::hello_document(const Incarnation& incarnation) const {
   const ModelCell* cell = latest_cell();
-  JsonObject json;
-  json.text("dir", address_.directory)
-      .text("incarnation", address_.incarnation.text)
-      .text("machine", address_.machine)
-      // Every kernel has the same pid, as after a restart: a host that relied on it would be
-      // misled.
-      .count("pid", 7)
-      .count("fence", fence_.value)
-      .count("started", cell != nullptr ? cell->number().value : 0)
-      .text("token", cell != nullptr ? cell->order().token : "");
+  std::vector<std::string> capabilities{"cwd", "env", "operate"};
+  capabilities.insert(capabilities.end(), packs_.begin(), packs_.end());
+  Json json = json_object();
+  json["dir"] = machine_.kernel_in(address_.directory) == this ? address_.directory : "";
+  json["incarnation"] = incarnation.text;
+  json["machine"] = address_.machine;
+  // Every kernel has the same pid, as after a restart: a host that relied on it would be misled.
+  json["pid"] = 7;
+  json["python"] = "3.8.0";
+  json["fence"] = fence_.value;
+  json["started"] = cell != nullptr ? cell->number().value : 0;
+  json["token"] = cell != nullptr ? cell->order().token : "";
+  json["secrets"].push_back(far_secret);
+  json["operations"] = operation_serial_;
+  json["cwd"] = start_directory_;
+  json["capabilities"] = capabilities;
   if (busy()) {
-    json.seconds("remaining", cell->remaining());
+    json["remaining"] = json_seconds(cell->remaining());
+  } else {
+    json["remaining"] = nullptr;
   }
-  return json.finish();
+  return json_text(json);
 }
 
-std::string ModelKernel::gone_document(bool witnessed) const {
+std::string ModelKernel::gone_document(bool was_attached) const {
   std::string_view cause = space().cause;
   if (machine_.identity() != address_.machine && (!left_log_ || cause == "signal")) {
     cause = "restart";
-  } else if (!witnessed && !left_log_) {
+  } else if (!was_attached && !left_log_) {
     cause = "unknown";
   }
   return death_json(cause, cells_.empty() ? CellNumber{} : cells_.back().number());
 }
 
-void ModelKernel::attach(Visit& visit) {
-  for (Visit* older : std::vector(visits_)) {
-    if (older->displaceable()) {
+void ModelKernel::attach(ModelConnection& connection) {
+  for (ModelConnection* older : std::vector(connections_)) {
+    if (older->displaceable() && !connection.aside()) {
       report("link_displaced", std::nullopt);
       older->close();
     }
   }
-  visits_.push_back(&visit);
-  visit.note_document(Verb::hello, hello_document());
+  heard_at_ = simulation_.now();
+  connections_.push_back(&connection);
+  connection.note_document(Verb::hello, hello_document(address_.incarnation));
 }
 
-void ModelKernel::detach(Visit& visit) {
-  std::erase(visits_, &visit);
+void ModelKernel::detach(ModelConnection& connection) {
+  std::erase(connections_, &connection);
 }
 
-void ModelKernel::take(Visit& visit, Frame frame) {
+void ModelKernel::take(ModelConnection& connection, Frame frame) {
   const bool latest = !cells_.empty() && cells_.back().number() == frame.cell;
   if (!alive()) {
     return;
   }
+  heard_at_ = simulation_.now();
   if (frame.verb == Verb::ping) {
-    visit.note({.verb = Verb::pong, .index = frame.index});
+    connection.note({.verb = Verb::pong, .index = frame.index});
+  } else if (frame.verb == Verb::unsupported) {
+    report("host_said_unsupported", std::nullopt);
+  } else if (frame.verb == Verb::unknown) {
+    connection.note(
+        {Verb::unsupported, frame.cell, frame.index, 0, frame.payload.size(), frame.payload});
+  } else if (frame.verb == Verb::pack) {
+    take_pack(frame);
   } else if (frame.verb == Verb::cell) {
-    take_piece(visit, frame);
+    take_piece(connection, frame);
+  } else if (frame.verb == Verb::operate) {
+    take_operate(connection, frame);
+  } else if (frame.verb == Verb::input || frame.verb == Verb::pull || frame.verb == Verb::abandon) {
+    take_flow_frame(connection, frame);
   } else if (frame.verb == Verb::reply) {
     if (latest) {
       take_reply(frame);
     }
+  } else if (frame.verb != Verb::interrupt && frame.verb != Verb::orphan) {
+    throw std::logic_error("a host sent the verb " + std::string(name_of(frame.verb)));
   } else if (!latest) {
-    refuse(visit, frame.cell);
+    refuse(connection, frame.cell);
   } else if (frame.verb == Verb::interrupt) {
-    cells_.back().interrupt();
+    if (connection.aside()) {
+      report("interrupted_from_aside", cells_.back().order().step);
+    }
+    cells_.back().interrupt(frame.index, read_grace(frame));
   } else {
     cells_.back().orphan();
   }
@@ -165,50 +277,152 @@ void ModelKernel::take_reply(const Frame& piece) {
   }
 }
 
-void ModelKernel::take_piece(Visit& visit, const Frame& piece) {
+void ModelKernel::take_flow_frame(ModelConnection& connection, const Frame& frame) {
+  ModelFlow* const known = flow(frame.cell, frame.index);
+  if (frame.verb == Verb::pull) {
+    connection.take_pull(frame);
+    if (known != nullptr) {
+      known->confirm(frame.offset);
+    }
+  } else if (known != nullptr && frame.verb == Verb::input) {
+    operations_.back().add_input(frame);
+  } else if (known != nullptr) {
+    operations_.back().abandon();
+  } else if (frame.verb == Verb::abandon) {
+    operation_serial_ = std::max(operation_serial_, frame.offset);
+    connection.note(operated_frame(frame.index, operation_error("interrupted")));
+  }
+}
+
+void ModelKernel::take_operate(ModelConnection& connection, const Frame& piece) {
+  if (leaving() || (!operations_.empty() && operations_.back().id() == piece.index)) {
+    return;
+  }
+  if (!completes(partial_operations_[piece.index], piece)) {
+    await_upload();
+    return;
+  }
+  OperationOrder order = read_operation_order(partial_operations_.extract(piece.index).mapped());
+  if (order.serial <= operation_serial_ || fence_ > order.after) {
+    report("late_operation_declined", std::nullopt);
+    connection.note(operated_frame(piece.index, json_text({{"error_code", "declined"},
+                                                           {"error", "simulated"},
+                                                           {"operations", operation_serial_},
+                                                           {"fence", fence_.value}})));
+    return;
+  }
+  if (!packs_.contains("flow") || !packs_.contains("operations")) {
+    throw std::logic_error("an operation reached a kernel without its packs");
+  }
+  supersede_operation();
+  operation_serial_ = order.serial;
+  OperationHost& host = *this;
+  operations_.emplace_back(simulation_, host, variables_, piece.index, std::move(order), space_);
+  if (busy()) {
+    report("operation_waited_for_cell", std::nullopt);
+  } else {
+    operations_.back().begin();
+  }
+}
+
+void ModelKernel::await_upload() {
+  if (idle_at_ && *idle_at_ < simulation_.now() + upload_patience) {
+    idle_after(upload_patience);
+  }
+}
+
+void ModelKernel::take_pack(const Frame& piece) {
+  if (completes(partial_packs_[piece.index], piece)) {
+    const std::string document = std::move(partial_packs_.extract(piece.index).mapped());
+    packs_.insert(document.substr(0, document.find('\n')));
+  } else {
+    await_upload();
+  }
+}
+
+// A kernel may need any pack while no host is there, but for `magics`, which no scenario's cell
+// uses, and those that come with the work that needs them. A throwaway process needs those of its
+// cell.
+void ModelKernel::require_packs(const CellOrder& order, bool serves_tools) const {
+  const bool has_tools = !simulation_.history->steps[order.step].request.tools.empty();
+  for (const runner::Pack& pack : runner::packs) {
+    const bool on_demand =
+        pack.name == "magics" || pack.name == "flow" || pack.name == "operations";
+    const bool needed = (!space().throwaway && !on_demand) || pack.name == "cells" ||
+                        (pack.name == "flow" && order.patience) ||
+                        (pack.name == "tools" && has_tools && serves_tools) ||
+                        (pack.name == "workspace" && order.cwd);
+    if (needed && !packs_.contains(std::string(pack.name))) {
+      throw std::logic_error("a cell reached a kernel without the pack " + std::string(pack.name));
+    }
+  }
+}
+
+void ModelKernel::take_piece(ModelConnection& connection, const Frame& piece) {
+  if (!leaving_.empty()) {
+    report("cell_met_ending_kernel", std::nullopt);
+    return;
+  }
   if (piece.cell <= fence_) {
     if (piece.offset + piece.payload.size() == piece.total) {
       report(refused_.contains(piece.cell) ? "late_cell_refused" : "repeated_cell_ignored", {});
-      refuse(visit, piece.cell);
+      refuse(connection, piece.cell);
     }
     return;
   }
-  if (!completes(partial_cells_[piece.cell], piece)) {
-    if (idle_at_ && *idle_at_ < universe_.now() + upload_patience) {
-      idle_after(upload_patience);
-    }
+  std::string& partial = partial_cells_[piece.cell];
+  if (piece.offset < partial.size() &&
+      partial.compare(piece.offset, piece.payload.size(), piece.payload) != 0) {
+    partial.resize(piece.offset);
+  }
+  if (!completes(partial, piece)) {
+    await_upload();
     return;
   }
   const std::string document = std::move(partial_cells_.extract(piece.cell).mapped());
   if (busy()) {
-    refuse(visit, piece.cell);
+    refuse(connection, piece.cell);
   } else {
-    start_cell(piece.cell, document);
+    start_cell(piece.cell, document, connection.wire());
   }
 }
 
-void ModelKernel::start_cell(CellNumber number, std::string_view document) {
+void ModelKernel::start_cell(CellNumber number, std::string_view document, Wire wire) {
+  supersede_operation();
   fence_ = number;
   idle_at_.reset();
   partial_replies_.clear();
-  for (Visit* visit : visits_) {
-    visit->follow({number});
+  for (ModelConnection* connection : connections_) {
+    connection->follow({number});
   }
-  cells_.emplace_back(universe_, *this, variables_, number,
-                      read_order(*universe_.history, document), space_);
+  ModelCell& cell = cells_.emplace_back(simulation_, *this, variables_, number,
+                                        read_order(*simulation_.history, document), space_, wire);
   // With neither a stream nor a directory, no tool call can get out.
-  if (space().throwaway && machine_.kernel_in(address_.directory) != this && !visits_.empty() &&
-      visits_.front()->wire() == Wire::files) {
-    cells_.back().orphan();
+  const bool cut_off = space().throwaway && machine_.kernel_in(address_.directory) != this &&
+                       !connections_.empty() && connections_.front()->wire() == Wire::files;
+  require_packs(cell.order(), !cut_off);
+  if (cut_off) {
+    cell.orphan();
   }
-  cells_.back().start(cells_.size());
+  if (const auto& cwd = cell.order().cwd; cwd && *cwd != missing_directory) {
+    directory_ = *cwd;
+  }
+  saved_background_.clear();
+  // A cell that could not be set up is not counted.
+  const auto counted = std::ranges::count_if(cells_, [&](const ModelCell& other) {
+    return &other == &cell || other.order().cwd != missing_directory;
+  });
+  cell.start(static_cast<std::uint64_t>(counted), std::exchange(background_, {}), directory_);
+  if (newer_than_host_ && cell.running()) {
+    cell.log_unknown_event();
+  }
 }
 
-void ModelKernel::refuse(Visit& visit, CellNumber number) {
+void ModelKernel::refuse(ModelConnection& connection, CellNumber number) {
   if (cells_.empty() || number > cells_.back().number() || refused_.contains(number)) {
     fence_ = std::max(fence_, number);
     refused_.insert(number);
-    visit.note({Verb::refused, number});
+    connection.note({Verb::refused, number});
     if (space().throwaway && cells_.empty()) {
       die("closed");
     }
@@ -216,20 +430,60 @@ void ModelKernel::refuse(Visit& visit, CellNumber number) {
 }
 
 void ModelKernel::record_death(std::string_view cause) {
-  Truth::Namespace& space = universe_.truth.namespaces[space_];
-  space.died = universe_.now();
+  Truth::Namespace& space = simulation_.truth.namespaces[space_];
+  space.died = simulation_.now();
   space.cause = cause;
-  universe_.audience->on_machine_event("kernel_ended", space.target, std::nullopt,
-                                       {{"cause", space.cause}, {"cells", std::ssize(cells_)}});
+  death_date_ = machine_.date();
+  supersede_operation();
+  for (ModelConnection* disposer : disposers_) {
+    later({}, [disposer] { disposer->dispose_next(); });
+  }
+  simulation_.run_listener->on_machine_event(
+      "kernel_ended", space.target, std::nullopt,
+      {{"cause", space.cause}, {"cells", std::ssize(cells_)}});
+}
+
+void ModelKernel::dispose(ModelConnection& connection, bool keep_output) {
+  discards_output_ |= !keep_output;
+  disposers_.push_back(&connection);
+  leave("closed");
+}
+
+void ModelKernel::leave(std::string_view cause) {
+  if (!alive() || !leaving_.empty()) {
+    return;
+  }
+  leaving_ = cause;
+  supersede_operation();
+  if (cells_.empty()) {
+    die(cause);
+    return;
+  }
+  const bool held_up = cells_.back().halt() || space().exit_work >= limits::orderly_end;
+  const Duration exit_time = space().exit_work + simulation_.prng.up_to(10ms);
+  simulation_.run_listener->on_machine_event("kernel_ending", space().target, std::nullopt,
+                                             {{"in_time", !held_up}});
+  later(held_up ? limits::orderly_end : exit_time, [this, held_up] {
+    if (alive() && !held_up) {
+      simulation_.truth.namespaces[space_].exit_work = {};
+    }
+    die(leaving_);
+  });
 }
 
 void ModelKernel::die(std::string_view cause) {
   if (!alive()) {
     return;
   }
-  record_death(cells_.empty() ? cause : cells_.back().end_by_death(cause));
+  cause = leaving_.empty() ? cause : leaving_;
+  if (!cells_.empty()) {
+    cause = cells_.back().end_by_death(cause);
+  }
+  record_death(cause);
   left_log_ = true;
-  if (cause == "closed" || (cause == "idle" && cells_.empty()) || space().throwaway) {
+  saved_background_ = discards_output_ ? "" : background_;
+  const bool unwanted = cause == "closed" || (cause == "idle" && !used());
+  if ((unwanted && saved_background_.empty()) || space().throwaway) {
     machine_.remove_directory(address_);
   }
   log_grew();

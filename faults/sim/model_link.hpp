@@ -1,6 +1,6 @@
 #pragma once
 
-#include "faults/sim/universe.hpp"
+#include "faults/sim/bottleneck.hpp"
 
 #include <deque>
 #include <list>
@@ -21,115 +21,150 @@ public:
 /// One command's bytes on their way, in both directions. It lasts as long as the run.
 class Channel {
 public:
-  Channel(ModelLink& link, Command command, ProcessListener listener, std::size_t connection);
+  Channel(ModelLink& link, HostLife host, Command command, ProcessListener listener,
+          std::size_t connection);
 
+  [[nodiscard]] Wire wire() const { return wire_; }
   [[nodiscard]] const Target& target() const { return target_; }
 
-  // From the host.
+  // These are called by the host's side.
   void write(std::string bytes) { post(up_, std::move(bytes), false); }
   void hang_up();
+  void distrust() { seen().distrusted = true; }
 
-  // From the far side.
+  // These are called by the far side.
   void print(std::string bytes);
   void exit(CommandExit exit = {});
 
-  // From faults.
+  // Breaks the link, as a fault does. The host is told at once, but some of its input may still
+  // arrive.
   /// The host is told at once. Some of what was on its way still arrives.
   void cut(CommandExit exit);
   /// Delivers whatever is due and no longer held.
   void pump();
-  [[nodiscard]] bool finished() const { return !host_listens_ && up_.parcels.empty(); }
+  [[nodiscard]] bool finished() const { return !host_listens_ && up_.empty(); }
 
 private:
-  struct Parcel {
+  struct Packet {
     Duration due;
     std::string bytes;
-    /// The end of stdin, or the exit.
+    /// This is the last one: going up it ends stdin, and going down it brings the exit.
     bool last = false;
+    /// On a slow link: its size in bytes, and its position in the queue.
+    std::size_t size = 0;
+    std::uint64_t ticket = 0;
   };
 
-  struct Lane {
-    std::list<Parcel> parcels;
+  struct Lane final : Bottleneck::Sender {
+    explicit Lane(Channel& its_channel) : channel(its_channel) {}
+
+    [[nodiscard]] bool is_upload() const override { return this == &channel.up_; }
+    [[nodiscard]] std::optional<std::uint64_t> first_ticket() const override;
+    Duration send_first(std::optional<std::size_t> rate) override;
+    /// Drops all that it holds.
+    void reset(bool has_ended);
+    [[nodiscard]] bool empty() const { return in_flight.empty() && queued.empty(); }
+
+    Channel& channel;
+    /// The packets in flight, and behind them those that wait for a slow link.
+    std::list<Packet> in_flight;
+    std::list<Packet> queued;
     bool ended = false;
   };
 
-  void post(Lane& lane, std::string bytes, bool last);
+  Truth::Link& seen() { return simulation_.truth.links[number_]; }
+  /// Sends `bytes`. `unseen` more go ahead of them, which take time on a slow link but are not
+  /// delivered.
+  void post(Lane& lane, std::string bytes, bool last, std::size_t unseen = 0);
+  void enqueue(Lane& lane, std::string_view bytes, bool last, std::size_t unseen);
+  void send(Lane& lane, Packet packet, Duration delay);
+  void note_arrival(std::string_view bytes);
   void post_output(std::string bytes);
-  void deliver_up(Parcel parcel);
-  void deliver_down(Parcel parcel);
+  void deliver_up(Packet packet);
+  void deliver_down(Packet packet);
   /// Ends the command if the machine turns its connection away.
   bool is_refused();
   bool connect();
   bool arrive_late();
 
   ModelLink& link_;
-  Universe& universe_;
+  SimulationState& simulation_;
   Target target_;
   Wire wire_;
   ProcessListener listener_;
   std::size_t connection_;
-  Lane up_;
-  Lane down_;
+  HostLife host_;
+  /// Its index in `Truth::links`.
+  std::size_t number_;
+  Lane up_{*this};
+  Lane down_{*this};
   FarEnd* far_end_ = nullptr;
   CommandExit exit_;
   /// A `client` backend gives all output at the end.
   std::string gathered_;
   bool host_listens_ = true;
   bool was_cut_ = false;
-  /// Docker's engine refuses for a container, and a stalled link holds that up too.
+  /// The command has not reached Docker's engine because the link is stalled, so the engine can't
+  /// refuse it yet.
   bool engine_unheard_ = false;
   bool muted_ = false;
-  /// Its reply is lost, and so is its exit code.
+  bool frame_begun_ = false;
+  /// `reply_lost` has hit this command, so its exit code is held back until the link is cut.
   bool awaits_cut_ = false;
 };
 
-/// The way to one machine, in the manner of its transport, and what can go wrong on it.
+/// The link to one machine, which behaves like its backend's transport, and the faults on it.
 class ModelLink {
 public:
   /// `accept` starts the far end of a command that has got through.
-  ModelLink(Universe& universe, BackendAddress address, std::function<FarEnd&(Channel&)> accept);
+  ModelLink(SimulationState& simulation, BackendAddress address,
+            std::function<FarEnd&(Channel&)> accept);
 
   std::unique_ptr<Process> start(HostLife host, Command command, ProcessListener listener);
-  /// Takes the link's part in any fault.
-  void strike(const Fault& fault);
+  /// Applies the effect that the fault has on the link, if it has one.
+  void inject(const Fault& fault);
   void heal();
+  void pump_all();
 
-  [[nodiscard]] bool paused() const { return spells_.paused.holds(universe_.now()); }
-  /// Commands that their host has not let go of.
+  [[nodiscard]] bool paused() const { return windows_.paused.holds(simulation_.now()); }
+  /// How many commands their hosts have not yet closed.
   [[nodiscard]] std::size_t held_commands() const { return held_commands_; }
 
 private:
   friend class Channel;
   class Handle;
 
-  struct Spells {
-    Spell refusing;
-    Spell stopped;
-    Spell removed;
-    Spell stalled;
-    Spell paused;
-    Spell lose_reply;
-    Spell delay_request;
-    Spell repeat_request;
-    Spell truncate;
-    Spell split;
-    Spell noisy;
+  struct FaultWindows {
+    FaultWindow refusing;
+    FaultWindow stopped;
+    FaultWindow removed;
+    FaultWindow stalled;
+    FaultWindow paused;
+    FaultWindow lose_reply;
+    FaultWindow delay_request;
+    FaultWindow repeat_request;
+    FaultWindow truncate;
+    FaultWindow split;
+    FaultWindow noisy;
+    FaultWindow capped;
+    FaultWindow exits_zero;
   };
 
-  Channel& open(Command command, ProcessListener listener, std::size_t connection);
+  Channel& open(HostLife host, Command command, ProcessListener listener, std::size_t connection);
   [[nodiscard]] bool blocks(std::size_t connection) const;
   [[nodiscard]] std::optional<CommandExit> refusal(std::size_t connection) const;
   [[nodiscard]] CommandExit drop_exit() const;
-  void cut_all();
-  void pump_all();
+  void cut_all(bool exit_zero);
 
-  Universe& universe_;
+  SimulationState& simulation_;
   BackendAddress address_;
   std::function<FarEnd&(Channel&)> accept_;
   Duration latency_;
   Duration connect_time_;
-  Spells spells_;
+  FaultWindows windows_;
   Duration request_delay_{};
+  std::size_t output_cap_ = 0;
+  Bottleneck bottleneck_{simulation_};
   std::deque<Channel> channels_;
   std::vector<Channel*> open_;
   /// An ssh host sends its commands over one connection until it distrusts that.
@@ -137,7 +172,7 @@ private:
   /// A server that refuses new connections goes on serving these.
   std::set<std::size_t> established_;
   std::size_t connections_ = 0;
-  /// Those up to this number lead nowhere, for good.
+  /// Connections up to this number are blackholed for good.
   std::size_t dead_connections_ = 0;
   std::size_t held_commands_ = 0;
 };

@@ -1,24 +1,33 @@
 #include "faults/sim/model_machine.hpp"
 
+#include "faults/scenario/fault_traits.hpp"
+
 namespace holdfast::faults {
 
-ModelMachine::ModelMachine(Universe& universe, const BackendAddress& address)
-    : universe_(universe), link_(universe, address, [this](Channel& channel) -> FarEnd& {
-        return visits_.emplace_back(*this, channel);
+ModelMachine::ModelMachine(SimulationState& simulation, const BackendAddress& address)
+    : simulation_(simulation), name_("boot" + address.context),
+      link_(simulation, address, [this](Channel& channel) -> FarEnd& {
+        return connections_.emplace_back(*this, channel);
       }) {}
 
-void ModelMachine::strike(const Fault& fault, const Owner& victim) {
+void ModelMachine::inject(const Fault& fault, const Owner& victim) {
   using enum Fault::Kind;
   const Duration lasts = duration_of(fault);
-  link_.strike(fault);
+  link_.inject(fault);
   if (fault.kind == container_restart || fault.kind == container_remove) {
     restart(fault.wipe || fault.kind == container_remove);
   } else if (fault.kind == container_pause) {
-    universe_.scheduler.after(lasts, [this] { resume(); });
+    simulation_.scheduler.after(lasts, [this] { resume(); });
   } else if (fault.kind == no_fork) {
-    forkless_.cast(universe_.now() + lasts);
+    forkless_.extend_to(simulation_.now() + lasts);
   } else if (fault.kind == read_only_disk || fault.kind == disk_full) {
-    unwritable_.cast(universe_.now() + lasts);
+    unwritable_.extend_to(simulation_.now() + lasts);
+  } else if (fault.kind == kernel_dies_with_command) {
+    reaping_.extend_to(simulation_.now() + lasts);
+  } else if (breaks_protocol(fault.kind)) {
+    misbehaviours_[{fault.kind, victim}].extend_to(simulation_.now() + lasts);
+  } else if (fault.kind == clock_jump) {
+    date_error_ += fault.by;
   }
   for (ModelKernel& kernel : kernels_) {
     if (!kernel.alive() || kernel.space().target.owner != victim) {
@@ -27,17 +36,33 @@ void ModelMachine::strike(const Fault& fault, const Owner& victim) {
     if (fault.kind == oom || fault.kind == kill) {
       // Kernels share one count of OOM kills, so a kill just after a neighbour's looks like one.
       const bool mistaken = last_oom_ && kernel.space().born < *last_oom_ &&
-                            universe_.now() < *last_oom_ + oom_confusion &&
-                            universe_.dice.one_in(2);
+                            simulation_.now() < *last_oom_ + oom_confusion &&
+                            simulation_.prng.one_in(2);
       kernel.die(fault.kind == oom || mistaken ? "oom" : "signal");
-      last_oom_ = fault.kind == oom ? universe_.now() : last_oom_;
+      last_oom_ = fault.kind == oom ? simulation_.now() : last_oom_;
     } else if (fault.kind == kill_supervisor || fault.kind == zombie) {
-      // To the host a zombie is the same: it asks the kernel, never a pid.
+      // A zombie looks the same to the host, which asks the kernel and never checks a pid.
       kernel.vanish("signal");
     } else if (fault.kind == idle_exit) {
       kernel.expire_if_idle();
     }
   }
+}
+
+bool ModelMachine::misbehaves(Fault::Kind kind, const Owner& owner) {
+  if (misbehaviours_.empty()) {
+    return false;
+  }
+  const auto window = misbehaviours_.find({kind, owner});
+  return window != misbehaviours_.end() && window->second.use_up(simulation_.now());
+}
+
+// Removes the directories of kernels that have been dead for a week, as the runner does. The far
+// side uses the date for nothing else.
+void ModelMachine::prune() {
+  std::erase_if(directories_, [this](const auto& entry) {
+    return !entry.second->alive() && date() > entry.second->death_date() + std::chrono::days{7};
+  });
 }
 
 void ModelMachine::restart(bool wipe) {
@@ -51,13 +76,14 @@ void ModelMachine::restart(bool wipe) {
 }
 
 void ModelMachine::heal() {
-  unwritable_ = forkless_ = {};
+  unwritable_ = forkless_ = reaping_ = {};
+  misbehaviours_.clear();
   link_.heal();
-  universe_.scheduler.urgently([this] { resume(); });
+  simulation_.scheduler.urgently([this] { resume(); });
 }
 
 void ModelMachine::later(Duration delay, std::function<void()> job) {
-  universe_.scheduler.after(delay, [this, job = std::move(job)]() mutable {
+  simulation_.scheduler.after(delay, [this, job = std::move(job)]() mutable {
     if (link_.paused()) {
       frozen_jobs_.push_back(std::move(job));
     } else {
@@ -79,22 +105,24 @@ ModelKernel* ModelMachine::kernel_in(const std::string& directory) const {
   return found == directories_.end() ? nullptr : found->second;
 }
 
-ModelKernel& ModelMachine::start_kernel(const Target& target, const Birth& birth, bool throwaway) {
-  const KernelAddress address{
-      directory_for(birth), {throwaway ? birth.id : to_hex(universe_.dice.bits())}, identity()};
-  ModelKernel& kernel = kernels_.emplace_back(*this, target, address, throwaway, birth.claim);
-  if (!throwaway || (birth.remote_dir && writable())) {
+ModelKernel& ModelMachine::start_kernel(const Target& target, const SpawnOptions& spawn_options,
+                                        bool throwaway) {
+  const KernelAddress address{directory_for(spawn_options),
+                              {throwaway ? spawn_options.id : to_hex(simulation_.prng.bits())},
+                              identity()};
+  ModelKernel& kernel = kernels_.emplace_back(*this, target, address, throwaway, spawn_options);
+  if (!throwaway) {
+    prune();
+  }
+  if (!throwaway || (spawn_options.remote_dir && writable())) {
     directories_[address.directory] = &kernel;
   }
   return kernel;
 }
 
-void ModelMachine::dispose(const KernelAddress& kernel) {
-  ModelKernel* found = kernel_in(kernel.directory);
-  if (found != nullptr && found->address().incarnation == kernel.incarnation) {
-    found->die("closed");
-    directories_.erase(kernel.directory);
-  }
+ModelKernel* ModelMachine::kernel_at(const KernelAddress& address) const {
+  ModelKernel* found = kernel_in(address.directory);
+  return found != nullptr && found->address().incarnation == address.incarnation ? found : nullptr;
 }
 
 void ModelMachine::remove_directory(const KernelAddress& kernel) {
@@ -104,12 +132,14 @@ void ModelMachine::remove_directory(const KernelAddress& kernel) {
 std::vector<std::string> ModelMachine::leftovers() const {
   std::vector<std::string> found;
   for (const ModelKernel& kernel : kernels_) {
+    if (simulation_.truth.forgotten.contains(kernel.space().target)) {
+      continue;
+    }
     const std::string whose = "a kernel of " + kernel.space().target.owner.name();
     if (kernel.alive()) {
       found.push_back(whose + " is still running");
-    } else if (kernel_in(kernel.address().directory) == &kernel &&
-               kernel.latest_cell() != nullptr) {
-      // One that died before any host heard of it holds no result, and is pruned after 7 days.
+    } else if (kernel_in(kernel.address().directory) == &kernel && kernel.used()) {
+      // A kernel that was never used holds no result, and its directory is pruned after 7 days.
       found.push_back("the directory of " + whose + " is still there");
     }
   }

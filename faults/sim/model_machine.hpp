@@ -1,48 +1,64 @@
 #pragma once
 
+#include "faults/sim/model_connection.hpp"
 #include "faults/sim/model_kernel.hpp"
-#include "faults/sim/visit.hpp"
 
 namespace holdfast::faults {
 
 /// One far machine: its kernels, their directories, and the link to it.
 class ModelMachine {
 public:
-  ModelMachine(Universe& universe, const BackendAddress& address);
+  ModelMachine(SimulationState& simulation, const BackendAddress& address);
 
-  [[nodiscard]] Universe& universe() const { return universe_; }
+  [[nodiscard]] SimulationState& simulation() const { return simulation_; }
   ModelLink& link() { return link_; }
 
-  void strike(const Fault& fault, const Owner& victim);
+  void inject(const Fault& fault, const Owner& victim);
   void heal();
   /// Processes and directories that are still there.
   [[nodiscard]] std::vector<std::string> leftovers() const;
 
-  // For its commands and kernels.
+  // The rest is for the commands and kernels on this machine.
   void later(Duration delay, std::function<void()> job);
-  [[nodiscard]] std::string identity() const { return "boot/" + std::to_string(restarts_); }
-  [[nodiscard]] bool writable() const { return !unwritable_.holds(universe_.now()); }
-  [[nodiscard]] bool can_fork() const { return !forkless_.holds(universe_.now()); }
-  static std::string directory_for(const Birth& birth) { return "/tmp/holdfast-" + birth.id; }
+  [[nodiscard]] std::string identity() const { return name_ + '/' + std::to_string(restarts_); }
+  /// The date by this machine's own clock, which `clock_jump` can change.
+  [[nodiscard]] Duration date() const { return simulation_.now() + date_error_; }
+  [[nodiscard]] bool ends_kernels_with_commands() const {
+    return reaping_.holds(simulation_.now());
+  }
+  /// Whether this fault is pending for that owner's kernel. Asking uses it up.
+  bool misbehaves(Fault::Kind kind, const Owner& owner);
+  [[nodiscard]] bool writable() const { return !unwritable_.holds(simulation_.now()); }
+  [[nodiscard]] bool can_fork() const { return !forkless_.holds(simulation_.now()); }
+  static std::string directory_for(const SpawnOptions& spawn_options) {
+    return "/tmp/holdfast-" + spawn_options.id;
+  }
   [[nodiscard]] ModelKernel* kernel_in(const std::string& directory) const;
-  ModelKernel& start_kernel(const Target& target, const Birth& birth, bool throwaway);
-  void dispose(const KernelAddress& kernel);
+  ModelKernel& start_kernel(const Target& target, const SpawnOptions& spawn_options,
+                            bool throwaway);
+  /// The kernel, alive or dead, if its directory is still there and still its own.
+  [[nodiscard]] ModelKernel* kernel_at(const KernelAddress& address) const;
   void remove_directory(const KernelAddress& kernel);
 
 private:
   void restart(bool wipe);
   void resume();
+  void prune();
 
-  Universe& universe_;
+  SimulationState& simulation_;
+  std::string name_;
   ModelLink link_;
-  std::deque<Visit> visits_;
+  std::deque<ModelConnection> connections_;
   std::list<ModelKernel> kernels_;
   std::map<std::string, ModelKernel*> directories_;
   std::vector<std::function<void()>> frozen_jobs_;
   std::size_t restarts_ = 0;
   std::optional<Duration> last_oom_;
-  Spell unwritable_;
-  Spell forkless_;
+  FaultWindow unwritable_;
+  FaultWindow forkless_;
+  FaultWindow reaping_;
+  std::map<std::pair<Fault::Kind, Owner>, FaultWindow> misbehaviours_;
+  Duration date_error_{};
 };
 
 } // namespace holdfast::faults

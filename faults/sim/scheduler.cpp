@@ -17,14 +17,28 @@ std::string_view name_of(Scheduler::Policy policy) {
   return std::array{"fifo", "random", "priority"}.at(static_cast<std::size_t>(policy));
 }
 
-Scheduler::Scheduler(Dice& dice)
-    : dice_(dice), policy_(dice.pick({Policy::fifo, Policy::random, Policy::priority})),
-      rank_seed_(dice.bits()), unfair_steps_(200 + dice.below(2000)) {}
+Scheduler::Scheduler(Prng& prng)
+    : prng_(prng), policy_(prng.pick({Policy::fifo, Policy::random, Policy::priority})),
+      rank_seed_(prng.bits()), unfair_steps_(200 + prng.below(2000)) {}
 
 void Scheduler::after(Duration delay, std::function<void()> job) {
   timers_.push_back({now_ + std::max(delay, Duration{}), jobs_.size()});
   jobs_.push_back(std::move(job));
   std::ranges::push_heap(timers_, std::greater{});
+}
+
+void Scheduler::hold(HostLife host) {
+  held_.insert(host);
+  for (const Ready& one : std::exchange(ready_, {})) {
+    schedule(one.actor, one.host);
+  }
+}
+
+void Scheduler::release(HostLife host) {
+  held_.erase(host);
+  for (const Ready& one : std::exchange(parked_, {})) {
+    schedule(one.actor, one.host);
+  }
 }
 
 void Scheduler::drain(HostLife host) {
@@ -56,7 +70,7 @@ bool Scheduler::step(Duration limit) {
     }
     if (policy_ != Policy::fifo) {
       // Handlers take time, and now and then the whole host is held up, so I/O gets in between.
-      now_ += dice_.up_to(dice_.one_in(200) ? Duration{5ms} : 40us);
+      now_ += prng_.up_to(prng_.one_in(200) ? Duration{5ms} : 40us);
     }
   } else if (!timers_.empty() && timers_.front().due <= limit) {
     run_timer();
@@ -73,17 +87,17 @@ bool Scheduler::spinning() const {
 std::size_t Scheduler::choose(bool timer_due) {
   const std::size_t choices = ready_.size() + (timer_due ? 1 : 0);
   if (policy_ == Policy::random) {
-    return dice_.below(choices);
+    return prng_.below(choices);
   }
   if (policy_ == Policy::fifo || steps_ > unfair_steps_) {
     return 0;
   }
-  if (dice_.one_in(100)) {
-    rank_seed_ = dice_.bits();
+  if (prng_.one_in(100)) {
+    rank_seed_ = prng_.bits();
   }
   const auto rank = [&](std::size_t index) {
     const bool actor = index < ready_.size();
-    return Dice(rank_seed_ + (actor ? ready_[index].actor.actor_id() : 0)).bits();
+    return Prng(rank_seed_ + (actor ? ready_[index].actor.actor_id() : 0)).bits();
   };
   std::size_t best = 0;
   for (std::size_t index = 1; index < choices; ++index) {

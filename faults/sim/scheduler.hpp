@@ -1,11 +1,12 @@
 #pragma once
 
-#include "actors/world.hpp"
+#include "actors/runtime/world.hpp"
 #include "faults/play/history.hpp"
-#include "faults/scenario/dice.hpp"
+#include "faults/scenario/prng.hpp"
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <vector>
 
 namespace holdfast::faults {
@@ -23,22 +24,30 @@ public:
     priority,
   };
 
-  explicit Scheduler(Dice& dice);
+  explicit Scheduler(Prng& prng);
 
   [[nodiscard]] Policy policy() const { return policy_; }
   [[nodiscard]] Duration now() const { return now_; }
 
   void after(Duration delay, std::function<void()> job);
-  /// Before any actor or other job.
+  /// Runs `job` before any actor or other job.
   void urgently(std::function<void()> job) { urgent_.push_back(std::move(job)); }
-  void schedule(Runnable actor, HostLife host) { ready_.push_back({actor, host}); }
+  void schedule(Runnable actor, HostLife host) {
+    (is_held(host) ? parked_ : ready_).push_back({actor, host});
+  }
+
+  /// None of that host's actors runs until it is released.
+  void hold(HostLife host);
+  void release(HostLife host);
+  [[nodiscard]] bool is_held(HostLife host) const { return held_.contains(host); }
 
   /// Runs one host's actors until none has mail.
   void drain(HostLife host);
   /// Does one thing. If nothing is left to do by `limit`, returns false.
   bool step(Duration limit);
   void skip_to(Duration time) { now_ = std::max(now_, time); }
-  /// So much has happened at one moment that something must be going in circles.
+  /// Whether so many steps have run in one simulated second that the actors must be in an endless
+  /// loop.
   [[nodiscard]] bool spinning() const;
 
 private:
@@ -49,7 +58,7 @@ private:
 
   struct Timer {
     Duration due;
-    /// Its place in `jobs_`, which is also the order in which timers were set.
+    /// Its index in `jobs_`, which is also the order in which timers were set.
     std::size_t job;
 
     friend auto operator<=>(const Timer&, const Timer&) = default;
@@ -60,7 +69,7 @@ private:
   void run_actor(std::size_t index);
   void run_timer();
 
-  Dice& dice_;
+  Prng& prng_;
   Policy policy_;
   std::uint64_t rank_seed_;
   std::uint64_t unfair_steps_;
@@ -70,6 +79,8 @@ private:
   Duration second_began_{};
   std::uint64_t steps_before_this_second_ = 0;
   std::vector<Ready> ready_;
+  std::set<HostLife> held_;
+  std::vector<Ready> parked_;
   std::vector<Timer> timers_;
   std::deque<std::function<void()>> jobs_;
   std::vector<std::function<void()>> urgent_;

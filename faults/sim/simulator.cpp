@@ -1,5 +1,6 @@
 #include "faults/sim/simulator.hpp"
 
+#include "faults/scenario/fault_traits.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/sim_host.hpp"
 
@@ -8,32 +9,32 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class SimArena final : public Arena {
+class SimTestTarget final : public TestTarget {
 public:
-  explicit SimArena(std::uint64_t seed) : universe_(seed), disk_(universe_) {}
+  explicit SimTestTarget(std::uint64_t seed) : simulation_(seed), disk_(simulation_) {}
 
-  void open(const History& history, Audience& audience) override {
-    universe_.history = &history;
-    universe_.audience = &audience;
-    audience.on_event({}, {"machine",
-                           "simulation_began",
-                           {},
-                           {},
-                           {{"policy", std::string(name_of(universe_.scheduler.policy()))}}});
+  void open(const History& history, RunListener& run_listener) override {
+    simulation_.history = &history;
+    simulation_.run_listener = &run_listener;
+    run_listener.on_event({}, {"machine",
+                               "simulation_began",
+                               {},
+                               {},
+                               {{"policy", std::string(name_of(simulation_.scheduler.policy()))}}});
   }
 
-  [[nodiscard]] Duration now() const override { return universe_.now(); }
+  [[nodiscard]] Duration now() const override { return simulation_.now(); }
 
   void after(Duration delay, std::function<void()> job) override {
     if (delay == Duration{}) {
-      universe_.scheduler.urgently(std::move(job));
+      simulation_.scheduler.urgently(std::move(job));
     } else {
-      universe_.scheduler.after(delay, std::move(job));
+      simulation_.scheduler.after(delay, std::move(job));
     }
   }
 
   bool run_until(const std::function<bool()>& done, Duration limit) override {
-    Scheduler& scheduler = universe_.scheduler;
+    Scheduler& scheduler = simulation_.scheduler;
     while (!done()) {
       if (scheduler.spinning()) {
         return false;
@@ -52,28 +53,44 @@ public:
   }
 
   void call(HostLife life, StepIndex step) override {
-    const auto machines = [this](const BackendAddress& address) -> ModelMachine& {
-      return machine_at(address);
+    const History& history = *simulation_.history;
+    if (const Target& target = history.calls.at(step).target; called_.insert(target).second) {
+      simulation_.targets.emplace(record_key(target), target);
+    }
+    const std::size_t host = history.steps[step].host;
+    // A `local` command runs on the host's own machine, whichever machine wrote its record.
+    const auto machines = [this, host](const BackendAddress& address) -> ModelMachine& {
+      return machine_at(target_for(*simulation_.history, {.backend = address}, host).backend);
     };
-    hosts_.try_emplace(life, universe_, life, disk_, machines).first->second.call(step);
+    const BackendAddress local = target_for(history, {.backend = BackendAddress{}}, host).backend;
+    Duration& date_error = date_errors_[history.separate_machines ? host : 1];
+    hosts_.try_emplace(life, simulation_, life, disk_, machines, local, date_error)
+        .first->second.call(step);
   }
 
-  std::optional<std::string> strike(const Fault& fault, const Target& target, HostLife life,
+  std::optional<std::string> inject(const Fault& fault, const Target& target, HostLife life,
                                     StepIndex step) override {
     using enum Fault::Kind;
-    if (fault.kind == cancel) {
+    if (fault.kind == cancel || fault.kind == late_cancel) {
       hosts_.at(life).cancel(step);
     } else if (fault.kind == host_exit) {
       hosts_.at(life).leave();
     } else if (fault.kind == host_crash || fault.kind == power_cut) {
-      hosts_.at(life).crash();
       if (fault.kind == power_cut) {
-        disk_.lose_recent_writes();
+        cut_power();
+      } else {
+        hosts_.at(life).crash();
       }
+    } else if (affects_one_host(fault)) {
+      hosts_.at(life).inject(fault, target);
+    } else if (fault.kind == state_dir_slow) {
+      disk_.slow_down(fault.by, now() + duration_of(fault));
+    } else if (fault.kind == state_dir_deleted) {
+      disk_.remove_all();
     } else if (fault.kind == host_disk_full) {
       disk_.fill_until(now() + duration_of(fault));
     } else {
-      machine_at(target.backend).strike(fault, target.owner);
+      machine_at(target.backend).inject(fault, target.owner);
     }
     return std::nullopt;
   }
@@ -82,6 +99,9 @@ public:
 
   void heal() override {
     disk_.heal();
+    for (auto& [life, host] : hosts_) {
+      host.heal();
+    }
     for (auto& [address, machine] : machines_) {
       machine.heal();
     }
@@ -89,7 +109,7 @@ public:
 
   [[nodiscard]] std::vector<std::string> describe_waits() const override {
     std::vector<std::string> lines;
-    if (universe_.scheduler.spinning()) {
+    if (simulation_.scheduler.spinning()) {
       lines.emplace_back("messages go round without time passing");
     }
     for (const auto& [life, host] : hosts_) {
@@ -104,11 +124,12 @@ public:
     for (auto& [life, host] : hosts_) {
       host.leave();
     }
-    // Long enough for a kernel that no host ever heard of to give up waiting for its first cell.
-    const Settings& settings = universe_.history->settings;
+    // Wait long enough for a kernel that no host ever heard from to give up waiting for its first
+    // cell.
+    const Settings& settings = simulation_.history->settings;
     run_until([] { return false; },
               now() + settings.connect_timeout + settings.reconnect_grace + 200s);
-    auto& leftovers = universe_.truth.leftovers;
+    auto& leftovers = simulation_.truth.leftovers;
     const auto add = [&](const std::vector<std::string>& more) {
       leftovers.insert(leftovers.end(), more.begin(), more.end());
     };
@@ -118,27 +139,40 @@ public:
       add(machine.leftovers());
     }
     hosts_.clear();
-    return std::move(universe_.truth);
+    return std::move(simulation_.truth);
   }
 
 private:
   // The model throws when the host sends it something that it never should.
   bool step(Duration limit) {
     try {
-      return universe_.scheduler.step(limit);
+      return simulation_.scheduler.step(limit);
     } catch (const std::exception& error) {
-      universe_.audience->on_breakdown(error.what());
+      simulation_.run_listener->on_breakdown(error.what());
       return true;
     }
   }
 
+  // Crashes every host, including those that are shutting down and that the player has forgotten.
+  void cut_power() {
+    for (auto& [life, host] : hosts_) {
+      if (host.running()) {
+        host.crash();
+      }
+    }
+    disk_.lose_unsynced_writes();
+  }
+
   ModelMachine& machine_at(const BackendAddress& address) {
-    return machines_.try_emplace(address, universe_, address).first->second;
+    return machines_.try_emplace(address, simulation_, address).first->second;
   }
 
   std::uint64_t turns_ = 0;
-  Universe universe_;
+  SimulationState simulation_;
   ModelDisk disk_;
+  std::set<Target> called_;
+  /// How far each machine's date is off, by the number of the host that runs on it.
+  std::map<std::size_t, Duration> date_errors_;
   std::map<BackendAddress, ModelMachine> machines_;
   std::map<HostLife, SimHost> hosts_;
 };
@@ -146,8 +180,8 @@ private:
 } // namespace
 
 History simulate(const Scenario& scenario) {
-  SimArena arena(scenario.seed);
-  return play(scenario, arena);
+  SimTestTarget test_target(scenario.seed);
+  return play(scenario, test_target);
 }
 
 } // namespace holdfast::faults

@@ -1,6 +1,6 @@
 #include "faults/soak/parts.hpp"
 #include "faults/soak/testbed.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -11,17 +11,18 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration timeout = 200ms;
-/// Together they outlast the silence after which a neighbour's link is given up.
+/// Enough rounds to outlast the silence after which a neighbour's link is given up.
 constexpr std::size_t full_rounds = 50;
 /// A fifth of what `no_hang` allows.
 constexpr Duration allowed_delay = 1s;
-/// As much as a kernel sends of one cell.
+/// A cell that prints as much as a kernel will send for one cell.
 constexpr const char* flood = "print(('x' * 99 + '\\n') * 50_000, end='')";
 
-/// A session that wants its deadlines kept. It reads the clock itself, so its caller need not read.
-class Bystander {
+/// A session that measures whether its deadlines are kept. Its cells read the clock themselves, so
+/// the times hold even while its caller reads nothing.
+class TimedSession {
 public:
-  Bystander(Testbed& testbed, const Plan& plan)
+  TimedSession(Testbed& testbed, const Plan& plan)
       : testbed_(testbed), rounds_(plan.brief ? 1 : full_rounds) {
     testbed_.run({name, "import os, time; began = time.monotonic()"});
   }
@@ -61,26 +62,26 @@ private:
   std::vector<std::pair<Testbed::Request, Testbed::Request>> requests_;
 };
 
-/// `trouble` is the neighbour's last request, which the bystander must not have to wait for.
-void stand_by(Testbed& testbed, Bystander& bystander, const std::string& situation,
-              Testbed::Request trouble, Findings& findings) {
-  bystander.queue_deadlines();
-  bystander.report(situation, findings);
+/// `trouble` is the neighbour's last request, which the timed session must not have to wait for.
+void time_beside(Testbed& testbed, TimedSession& timed, const std::string& situation,
+                 Testbed::Request trouble, Findings& findings) {
+  timed.queue_deadlines();
+  timed.report(situation, findings);
   findings.check(!testbed.answered(trouble), "the neighbour is still at it");
   testbed.close({"neighbour"});
 }
 
-void beside_output(Testbed& testbed, Bystander& bystander, Findings& findings) {
+void beside_output(Testbed& testbed, TimedSession& timed, Findings& findings) {
   Testbed::Request last = 0;
   for (std::size_t cell = 0; cell < limits::queued_cells; ++cell) {
     last = testbed.send({.session = "neighbour", .code = flood, .stream = true});
   }
   testbed.read_until("the flood has begun", [&] { return testbed.streamed_bytes() > 0; });
-  stand_by(testbed, bystander, "beside a flood of output", last, findings);
+  time_beside(testbed, timed, "beside a flood of output", last, findings);
   findings.note("it streamed " + amount(static_cast<double>(testbed.streamed_bytes()) / 1e6, "MB"));
 }
 
-void beside_tool_calls(Testbed& testbed, Bystander& bystander, Findings& findings) {
+void beside_tool_calls(Testbed& testbed, TimedSession& timed, Findings& findings) {
   const auto calls = testbed.send({.session = "neighbour",
                                    .code = R"(
 import holdfast_tools, threading
@@ -90,34 +91,36 @@ for _ in range(15): threading.Thread(target=call).start()
 call())",
                                    .tools = true});
   testbed.read_until("the flood has begun", [&] { return testbed.tool_calls() > 0; });
-  stand_by(testbed, bystander, "beside a flood of tool calls", calls, findings);
+  time_beside(testbed, timed, "beside a flood of tool calls", calls, findings);
   findings.note("it made " + std::to_string(testbed.tool_calls()) + " calls");
 }
 
-void beside_frozen_kernel(Testbed& testbed, Bystander& bystander, Findings& findings) {
+void beside_frozen_kernel(Testbed& testbed, TimedSession& timed, Findings& findings) {
   const Result frozen = testbed.run({"neighbour", "import os; os.getppid()"});
   const pid_t supervisor = std::stoi(frozen.value.value());
   checked(::kill(supervisor, SIGSTOP));
-  // More than the pipes and an ssh channel hold, so the host can't get rid of it.
+  // This cell is larger than the pipes and an ssh channel hold, so the host can't finish sending
+  // it.
   const auto stuck = testbed.send({"neighbour", '#' + std::string(4 * limits::mib, ' ')});
-  bystander.queue_deadlines();
-  bystander.report("beside a frozen kernel", findings);
+  timed.queue_deadlines();
+  timed.report("beside a frozen kernel", findings);
   findings.check(!testbed.answered(stuck), "the neighbour is still waiting");
   checked(::kill(supervisor, SIGCONT));
   testbed.close({"neighbour"});
 }
 
-void beside_silent_backend(Testbed& testbed, Bystander& bystander, Findings& findings) {
+void beside_silent_backend(Testbed& testbed, TimedSession& timed, Findings& findings) {
   const auto stuck =
       testbed.send({.session = "neighbour", .code = "1", .backend = "cmd:sh -c 'exec sleep 600'"});
-  stand_by(testbed, bystander, "beside a backend that never answers", stuck, findings);
+  time_beside(testbed, timed, "beside a backend that never answers", stuck, findings);
 }
 
-void with_deaf_caller(Testbed& testbed, Bystander& bystander, Findings& findings) {
-  // Nothing starts until all is sent, as sending reads too.
+void with_deaf_caller(Testbed& testbed, TimedSession& timed, Findings& findings) {
+  // Hold the neighbour's cells back until all are sent, because sending also reads from the host.
   testbed.send(
       {"neighbour", "import os, time\nwhile not os.path.exists('sent'): time.sleep(0.01)"});
-  // Past both bounds on unread bytes. Results are never dropped, so they are made large.
+  // Exceed both bounds on unread bytes. Streamed output may be dropped but results never are, so
+  // the results are made large.
   constexpr std::size_t result_bytes = 2 * limits::mib;
   std::vector<Testbed::Request> floods;
   while (floods.size() * result_bytes <= limits::reading_backlog_bytes) {
@@ -128,13 +131,13 @@ void with_deaf_caller(Testbed& testbed, Bystander& bystander, Findings& findings
          .stream = true}));
   }
   testbed.send({"neighbour", "open('flooded', 'w').close()"});
-  testbed.send({Bystander::name, "while not os.path.exists('flooded'): time.sleep(0.01)"});
-  bystander.queue_deadlines();
-  testbed.send({Bystander::name, "open('done', 'w').close()"});
+  testbed.send({TimedSession::name, "while not os.path.exists('flooded'): time.sleep(0.01)"});
+  timed.queue_deadlines();
+  testbed.send({TimedSession::name, "open('done', 'w').close()"});
   rigs::write_file(testbed.folder() / "sent", {});
   rigs::wait_until("the bystander is done, with nothing read",
                    [&] { return std::filesystem::exists(testbed.folder() / "done"); });
-  bystander.report("while the caller reads nothing", findings);
+  timed.report("while the caller reads nothing", findings);
   Answers kept;
   const std::size_t read_before = testbed.result_bytes();
   for (const Testbed::Request request : floods) {
@@ -149,16 +152,16 @@ void with_deaf_caller(Testbed& testbed, Bystander& bystander, Findings& findings
 } // namespace
 
 void bad_neighbours(BackendKind backend, const Plan& plan, Findings& findings) {
-  // The neighbour's waits must outlast the bystander's cells, however slow the machine.
+  // The neighbour's waits must outlast the timed session's cells, however slow the machine.
   Testbed testbed(backend, {"--connect-timeout=120", "--reconnect-grace=120"});
-  Bystander bystander(testbed, plan);
-  bystander.queue_deadlines();
-  bystander.report("alone", findings);
-  beside_output(testbed, bystander, findings);
-  beside_tool_calls(testbed, bystander, findings);
-  beside_frozen_kernel(testbed, bystander, findings);
-  beside_silent_backend(testbed, bystander, findings);
-  with_deaf_caller(testbed, bystander, findings);
+  TimedSession timed(testbed, plan);
+  timed.queue_deadlines();
+  timed.report("alone", findings);
+  beside_output(testbed, timed, findings);
+  beside_tool_calls(testbed, timed, findings);
+  beside_frozen_kernel(testbed, timed, findings);
+  beside_silent_backend(testbed, timed, findings);
+  with_deaf_caller(testbed, timed, findings);
 }
 
 } // namespace holdfast::soak

@@ -7,7 +7,8 @@
 namespace holdfast::soak {
 namespace {
 
-/// More than a kernel and its start need, so that the shortage meets every call that opens one.
+/// How many consecutive limits to try. It is more than the descriptors that starting a kernel
+/// needs, so every call that opens one gets to fail.
 constexpr std::size_t limits_tried = 8;
 
 struct Verdicts {

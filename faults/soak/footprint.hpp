@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/model/time.hpp"
+#include "protocol/base/time.hpp"
 
 #include <filesystem>
 #include <vector>

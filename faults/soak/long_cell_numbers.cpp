@@ -1,13 +1,13 @@
 #include "faults/soak/parts.hpp"
 #include "faults/soak/testbed.hpp"
-#include "protocol/record/record.hpp"
+#include "protocol/schema/record.hpp"
 
 #include <set>
 
 namespace holdfast::soak {
 namespace {
 
-/// The last that fits the six digits of a file's name.
+/// The last cell number that fits the six digits of a file's name.
 constexpr std::uint64_t last_short_number = 999'999;
 
 std::filesystem::path only_entry(const std::filesystem::path& directory) {

@@ -1,7 +1,7 @@
 #include "faults/soak/footprint.hpp"
 #include "faults/soak/parts.hpp"
 #include "faults/soak/testbed.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -10,14 +10,15 @@ namespace holdfast::soak {
 namespace {
 
 constexpr std::size_t samples = 10;
-/// Keeps the kernel busy while its caller reads.
+/// This many cells are queued ahead, to keep the kernel busy while its caller reads.
 constexpr std::size_t cells_ahead = 50;
-/// Of these, one defines a function, one calls a tool and one raises. The kernel keeps the source
-/// of 2,000 definitions, and that store has to be full by the first sample.
+/// In each run of this many cells, one defines a function, one calls a tool and one raises. The
+/// kernel keeps the source of 2,000 definitions, and that store has to be full by the first sample.
 constexpr std::size_t cells_in_a_mix = 20;
-/// A leak of two bytes a cell is more, and the allocators' own swings are less.
+/// The growth in memory that is allowed: less than a leak of two bytes a cell, and more than the
+/// allocators' own swings.
 constexpr double allowed_megabytes = 1;
-/// Numbers in the records grow by a digit or two.
+/// The growth on disk that is allowed, since numbers in the records gain a digit or two.
 constexpr std::size_t allowed_bytes = 100;
 
 struct Side {
@@ -31,7 +32,8 @@ struct Sample {
   std::size_t trace_bytes = 0;
 };
 
-/// No two are alike, so whatever is kept by its text adds up. Each counts itself in `n`.
+/// Every cell has different code, so a cache keyed by code would show as a leak. Each adds 1 to
+/// `n`.
 Cell cell_number(std::size_t number) {
   const std::string text = std::to_string(number);
   if (number == 1) {

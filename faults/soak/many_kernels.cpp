@@ -1,14 +1,14 @@
 #include "faults/soak/footprint.hpp"
 #include "faults/soak/parts.hpp"
 #include "faults/soak/testbed.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <future>
 
 namespace holdfast::soak {
 namespace {
 
-/// Of starting kernels.
+/// What it cost to start some kernels.
 struct Cost {
   std::size_t kernels = 0;
   Answers answers;
@@ -17,7 +17,7 @@ struct Cost {
   Footprint host;
 };
 
-/// Each is named by its number.
+/// The names of `count` sessions, which are their numbers.
 std::vector<std::string> sessions_up_to(std::size_t count) {
   std::vector<std::string> sessions;
   while (sessions.size() < count) {
@@ -96,7 +96,7 @@ void check_no_growth(const Cost& few, const Cost& many, Findings& findings) {
 }
 
 void use_and_close(Testbed& testbed, std::size_t count, const Plan& plan, Findings& findings) {
-  // For this long, only heartbeats keep a link from being given up.
+  // The cells sleep long enough that only heartbeats keep their links from being given up.
   const double quiet = plan.brief ? 0 : to_seconds(2 * limits::longest_stall);
   std::string code = "import time; time.sleep(" + std::to_string(quiet) + "); me";
   Answers answers;
@@ -115,18 +115,19 @@ void use_and_close(Testbed& testbed, std::size_t count, const Plan& plan, Findin
 } // namespace
 
 void many_kernels(BackendKind backend, const Plan& plan, Findings& findings) {
-  // Even the least is more than a default sshd takes of connections, or of sessions on one.
+  // Even the brief run needs more connections and sessions than a default sshd allows.
   const std::size_t most = plan.brief ? 24 : backend == BackendKind::ssh ? 100 : 500;
   Testbed crowded(backend, room_for(most));
-  // Side by side, as a machine's speed drifts: a virtual one slows down on memory not yet used.
-  auto yardstick =
+  // The baseline runs at the same time, because a machine's speed drifts. A virtual one slows down
+  // when it first touches memory.
+  auto baseline =
       plan.brief ? std::future<Cost>{}
                  : std::async(std::launch::async, start_on_hosts_in_turn, backend, most, most / 10);
   Cost many;
   start_at_once(crowded, most, many);
   report(many, most, findings);
-  if (yardstick.valid()) {
-    const Cost few = yardstick.get();
+  if (baseline.valid()) {
+    const Cost few = baseline.get();
     report(few, most / 10, findings);
     check_no_growth(few, many, findings);
   }

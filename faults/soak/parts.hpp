@@ -1,11 +1,11 @@
 #pragma once
 
 #include "faults/soak/soak.hpp"
-#include "protocol/transport/backend_address.hpp"
+#include "protocol/backends/backend_address.hpp"
 
 namespace holdfast::soak {
 
-// One file each.
+// Each part is in a file of its own name.
 void many_kernels(BackendKind backend, const Plan& plan, Findings& findings);
 void few_descriptors(const Plan& plan, Findings& findings);
 void many_cells(const Plan& plan, Findings& findings);

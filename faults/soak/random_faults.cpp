@@ -1,7 +1,7 @@
 #include "faults/campaign/failure_file.hpp"
 #include "faults/real/real_target.hpp"
-#include "faults/scenario/dice.hpp"
 #include "faults/scenario/generator.hpp"
+#include "faults/scenario/prng.hpp"
 #include "faults/scenario/whole_file.hpp"
 #include "faults/soak/footprint.hpp"
 #include "faults/soak/parts.hpp"
@@ -31,45 +31,51 @@ Size size_of_round(const Plan& plan, Wire wire) {
   if (plan.brief) {
     return {30, 3, 6};
   }
-  // There each exchange starts a process, so cells come at a fraction of the rate.
+  // On the `files` wire each exchange starts a process, so cells come at a fraction of the rate.
   return wire == Wire::files ? Size{300, 20, 41} : Size{1500, 50, 101};
 }
 
-Climate busy_climate(const Restrictions& restrictions, const Plan& plan, std::uint64_t seed) {
+ScenarioProfile busy_profile(const Restrictions& restrictions, const Plan& plan,
+                             std::uint64_t seed) {
   const std::size_t sessions = plan.brief ? 5 : 20;
-  Climate climate = draw_climate(seed, restrictions);
-  climate.places.clear();
-  while (climate.places.size() < sessions) {
-    climate.places.push_back({{"s" + std::to_string(climate.places.size())}});
+  ScenarioProfile profile = draw_profile(seed, restrictions);
+  profile.places.clear();
+  while (profile.places.size() < sessions) {
+    profile.places.push_back({{"s" + std::to_string(profile.places.size())}});
   }
-  climate.faults = restrictions.faults;
-  climate.fault_odds = 1;
-  climate.longest = 2s;
-  // The drawn ones suit a few sessions on an idle machine.
-  climate.settings.connect_timeout = Settings{}.connect_timeout;
-  climate.settings.timeout = 5s;
-  climate.settings.max_kernels = std::max(climate.settings.max_kernels, sessions - 2);
-  climate.settings.wire = plan.brief ? Wire::stream : climate.settings.wire;
-  return climate;
+  profile.faults = restrictions.faults;
+  profile.fault_odds = 1;
+  profile.longest = 2s;
+  // The drawn settings suit a few sessions on an idle machine, so they are relaxed here.
+  profile.settings.connect_timeout = Settings{}.connect_timeout;
+  profile.settings.timeout = 5s;
+  profile.settings.max_kernels = std::max(profile.settings.max_kernels, sessions - 2);
+  profile.settings.wire = plan.brief ? Wire::stream : profile.settings.wire;
+  return profile;
 }
 
 Scenario draw_round(const RealTarget& target, const Plan& plan, std::uint64_t seed) {
-  const Climate stormy = busy_climate(target.restrictions(), plan, seed);
-  const std::size_t sessions = stormy.places.size();
-  Climate calm = stormy;
-  calm.faults.clear();
-  const Size size = size_of_round(plan, stormy.settings.wire.value());
-  Scenario scenario{"soak " + std::to_string(seed), seed, stormy.settings};
-  Dice dice(seed);
+  const ScenarioProfile faulty = busy_profile(target.restrictions(), plan, seed);
+  const std::size_t sessions = faulty.places.size();
+  ScenarioProfile fault_free = faulty;
+  fault_free.faults.clear();
+  const Size size = size_of_round(plan, faulty.settings.wire.value());
+  Scenario scenario{"soak " + std::to_string(seed), seed, faulty.settings};
+  Prng prng(seed);
   for (std::size_t cells = 0; cells < size.cells;) {
-    const bool storm = dice.one_in(size.fault_odds);
-    Step step = draw_step(storm ? stormy : calm, dice.bits());
-    if (step.kind == Step::Kind::wait || (!storm && step.kind != Step::Kind::cell)) {
+    const bool with_faults = prng.one_in(size.fault_odds);
+    Step step = draw_step(with_faults ? faulty : fault_free, prng.bits());
+    if (step.kind == Step::Kind::wait || (!with_faults && step.kind != Step::Kind::cell)) {
       continue;
     }
     step.background = step.is_call();
     if (step.kind == Step::Kind::cell) {
-      step.place = stormy.places[cells % sessions];
+      step.place = faulty.places[cells % sessions];
+      // Hundreds of long jobs would leave no processor for the host under test.
+      for (Action& action : step.actions) {
+        action.duration = action.kind == Action::Kind::job ? std::min(action.duration, cell_time)
+                                                           : action.duration;
+      }
       step.actions.push_back({.kind = Action::Kind::sleep, .duration = cell_time});
       step.background = ++cells % size.cells_ahead != 0;
     }
@@ -102,7 +108,7 @@ double busy_sessions(const History& history) {
   return to_seconds(busy) / to_seconds(end);
 }
 
-struct Totals {
+struct RoundTotals {
   std::size_t rounds = 0;
   std::size_t cells = 0;
   std::size_t faults = 0;
@@ -111,14 +117,14 @@ struct Totals {
   std::size_t leftovers = 0;
 };
 
-void judge(const RealRun& run, const Plan& plan, Totals& totals, Findings& findings) {
+void judge(const RealRun& run, const Plan& plan, RoundTotals& totals, Findings& findings) {
   const History& history = run.history;
   const std::vector<Violation> found = check(history);
   std::size_t faults = 0;
-  for (const Strike& strike : history.strikes) {
-    if (!strike.skipped) {
+  for (const Injection& injection : history.injections) {
+    if (!injection.skipped) {
       ++faults;
-      totals.kinds.insert(strike.fault.kind);
+      totals.kinds.insert(injection.fault.kind);
     }
   }
   const auto cells = static_cast<std::size_t>(
@@ -155,7 +161,7 @@ void judge(const RealRun& run, const Plan& plan, Totals& totals, Findings& findi
 
 void random_faults(BackendKind backend, const Plan& plan, Findings& findings) {
   const RealTarget target(backend, find_holdfast());
-  Totals totals;
+  RoundTotals totals;
   const Stopwatch stopwatch;
   do {
     judge(target.play(draw_round(target, plan, plan.seed + totals.rounds)), plan, totals, findings);

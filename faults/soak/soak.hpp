@@ -1,16 +1,16 @@
 #pragma once
 
-#include "protocol/model/result.hpp"
+#include "protocol/schema/result.hpp"
 
 #include <filesystem>
 #include <ostream>
 #include <span>
 
-/// Real hosts under load. docs/load.md says what each part does.
+/// Real hosts under load. docs/performance.md says what each part does.
 namespace holdfast::soak {
 
 struct Plan {
-  /// Small numbers, and no check on time or memory.
+  /// A short run, with small numbers and no check on time or memory.
   bool brief = false;
   /// How long the parts with faults go on, and the seed of their first round.
   Duration fault_time{};
@@ -40,7 +40,7 @@ private:
 class Answers {
 public:
   void add(bool right, const Result& result);
-  /// Holds if there was an answer, and none was wrong.
+  /// Reports that `claim` held if there was at least one answer and none was wrong.
   void report(Findings& findings, const std::string& claim) const;
 
 private:
@@ -49,7 +49,7 @@ private:
   std::string first_wrong_;
 };
 
-/// Such as "12.5 ms".
+/// Formats a number with its unit, such as "12.5 ms".
 std::string amount(double number, std::string_view unit);
 
 struct Part {

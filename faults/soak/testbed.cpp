@@ -3,7 +3,7 @@
 #include "faults/real/real_host.hpp"
 #include "faults/real/real_target.hpp"
 #include "faults/rigs/serve_client.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 namespace holdfast::soak {
 

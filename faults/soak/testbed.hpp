@@ -1,8 +1,8 @@
 #pragma once
 
 #include "faults/rigs/ssh_rig.hpp"
-#include "protocol/model/result.hpp"
-#include "protocol/transport/backend_address.hpp"
+#include "protocol/backends/backend_address.hpp"
+#include "protocol/schema/result.hpp"
 
 #include <memory>
 
@@ -15,7 +15,7 @@ namespace holdfast::soak {
 struct Cell {
   std::string session;
   std::string code;
-  /// At which the cell is interrupted.
+  /// The time after which the cell is interrupted.
   std::optional<Duration> timeout;
   std::optional<std::string> backend;
   bool stream = false;
@@ -38,16 +38,16 @@ public:
   Request send(const Cell& cell);
   Result result(Request request);
   Result run(const Cell& cell) { return result(send(cell)); }
-  /// Among what has been read so far.
+  /// Whether the answer is among what has been read so far.
   [[nodiscard]] bool answered(Request request) const;
   /// The result of the session's latest cell.
   Result latest(const std::string& session);
   /// Closes them all at once, and returns the problems that the host names.
   std::vector<std::string> close(const std::vector<std::string>& sessions);
-  /// Reads from the host until then.
+  /// Reads from the host until `happened` holds. `what` names that for the error on a timeout.
   void read_until(const std::string& what, const std::function<bool()>& happened);
 
-  /// Kernels outlive that.
+  /// Ends the host, and leaves its kernels running.
   void stop_host();
   void start_host();
 
@@ -60,7 +60,7 @@ public:
   /// Where kernels make their directories.
   [[nodiscard]] std::filesystem::path kernels() const { return folder() / "kernels"; }
 
-  /// Streamed text, which is dropped once it has been counted.
+  /// How much text has been streamed. The text itself is dropped once it has been counted.
   [[nodiscard]] std::size_t streamed_bytes() const { return streamed_bytes_; }
   [[nodiscard]] std::size_t result_bytes() const { return result_bytes_; }
   [[nodiscard]] std::size_t tool_calls() const { return tool_calls_; }

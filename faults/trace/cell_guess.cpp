@@ -1,10 +1,10 @@
 #include "faults/trace/cell_guess.hpp"
 
+#include "actors/kernel/link.hpp"
 #include "faults/scenario/result_subset.hpp"
 #include "faults/scenario/scenario_file.hpp"
-#include "protocol/machines/kernel/link.hpp"
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 
@@ -14,47 +14,48 @@ namespace {
 using namespace std::chrono_literals;
 using enum Fault::Kind;
 
-// More than the simulator's slowest link takes for a few round trips.
+// A safety margin: more than the simulator's slowest link takes for a few round trips.
 constexpr Duration margin = 500ms;
-// Far above any budget in use, and within what a cell's `do` can hold.
+// The most tool calls to imitate: far above any budget in use, and within what a cell's `do` can
+// hold.
 constexpr double most_tool_calls = 10'000;
 
 Fault inferred(Fault::Kind kind, std::optional<Duration> lasts = {}) {
   return {.kind = kind, .lasts = lasts ? std::optional(rounded(*lasts)) : lasts, .inferred = true};
 }
 
-/// Only words that a result can hold, so that nothing else in the trace gets through.
+/// The `observed` of a step. It takes only words that a result can hold, so that nothing private in
+/// the trace gets through.
 std::string observed_json(const TracedEvent& answer) {
-  const auto add_word = [&](JsonObject& object, std::string_view key) {
+  const auto add_word = [&](Json& object, std::string_view key) {
     if (std::ranges::count(result_words(key), answer.word(key)) > 0) {
-      object.text(key, answer.word(key));
+      object[key] = answer.word(key);
     }
   };
-  JsonObject result;
+  Json result = json_object();
   add_word(result, "status");
-  // How far a cell has got by then is a matter of microseconds.
+  // For a cell that is still running, the other keys depend on microseconds of timing, so they are
+  // left out.
   if (answer.word("status") == "running") {
-    return result.finish();
+    return json_text(result);
   }
   add_word(result, "ran");
   add_word(result, "error_code");
-  JsonObject kernel;
+  Json& kernel = result["kernel"] = json_object();
   add_word(kernel, "mode");
   for (const std::string_view key : {"reused", "state_reset", "state_lost", "ended"}) {
-    kernel.flag(key, answer.flag(key));
+    kernel[key] = answer.flag(key);
   }
   add_word(kernel, "cause");
-  return result.raw("kernel", kernel.finish()).finish();
+  return json_text(result);
 }
 
 class Guesser {
 public:
-  Guesser(const Incident& incident, const TracedCall& cell, const TracedCall* next,
-          unsigned variant)
-      : cell_(cell), next_(next), variant_(variant), settings_(incident.hosts[cell.host].settings),
-        host_left_(incident.hosts[cell.host].left),
-        timeout_(cell.step.request.timeout.value_or(settings_.timeout)),
-        ended_(cell.result != nullptr ? cell.result->time : incident.end), guess_{cell.step} {}
+  Guesser(const TracedRun& run, const TracedCall& cell, const TracedCall* next, unsigned variant)
+      : cell_(cell), next_(next), variant_(variant), settings_(run.hosts[cell.host].settings),
+        host_left_(run.hosts[cell.host].left), timeout_(timeout_of(cell.step, settings_)),
+        ended_(cell.result != nullptr ? cell.result->time : run.end), guess_{cell.step} {}
 
   CellGuess guess() {
     add_tool_calls();
@@ -68,10 +69,13 @@ public:
     add_caller_faults();
     add_link_faults();
     add_fallback();
-    // Of all that can stop a kernel from starting, this is what a scenario can say.
-    if (cell_.says("error_code", "start_failed")) {
+    if (cell_.says("error_code", "start_failed") && cell_.first("cell_started") != nullptr) {
+      // Its kernel took the cell, and then could not set it up.
+      guess_.step.request.cwd = missing_directory;
+    } else if (cell_.says("error_code", "start_failed")) {
+      // A full disk on the host is the only cause of a failed start that a scenario can express.
       guess_.before = inferred(host_disk_full, margin);
-      guess_.aftermath = margin;
+      guess_.linger = margin;
     }
     if (cell_.answer != nullptr) {
       guess_.step.observed = observed_json(*cell_.answer);
@@ -131,7 +135,10 @@ private:
     const std::string cause = died_with_cell(cell_) ? cell_.result->word("cause") : "";
     const Duration took = own_time();
     if (cell_.says("status", "timeout")) {
-      sleep(timeout_ + 60s, cause == "timeout" && cell_.step.request.on_timeout != OnTimeout::kill);
+      const bool ignored_deadline =
+          cause == "timeout" && cell_.step.request.on_timeout != OnTimeout::kill;
+      sleep(timeout_ + 60s, ignored_deadline || (cause == "timeout" &&
+                                                 cell_.first("interrupt_received") != nullptr));
     } else if (cell_.says("status", "interrupted")) {
       sleep(took + 60s, cause == "interrupt");
     } else if (cell_.says("error_code", "kernel_died")) {
@@ -165,7 +172,7 @@ private:
     guess_.step.during.push_back(std::move(*fault));
   }
 
-  // The cell went on with no host to watch it.
+  // Guesses the actions of a cell that went on after its host had exited or lost its link.
   void add_unseen_end() {
     const TracedEvent* collected = next_ != nullptr ? next_->first("orphan_collected") : nullptr;
     const TracedEvent* loss = next_ == nullptr                 ? nullptr
@@ -194,12 +201,15 @@ private:
   void add_caller_faults() {
     for (const TracedEvent* event : cell_.events) {
       if (event->what == "interrupt_received" || event->what == "cell_cancelled") {
-        during(event->time, {event->what == "cell_cancelled" ? cancel : interrupt});
+        during(event->time, {.kind = event->what == "cell_cancelled" ? cancel : interrupt,
+                             .force = event->flag("force")});
+      } else if (event->what == "session_failed") {
+        during(event->time, inferred(actor_throws, timeout_));
       }
     }
   }
 
-  /// A stall is noticed only after some time of silence.
+  /// When the trouble began. A stall is noticed only after some time of silence.
   [[nodiscard]] Duration onset(const TracedEvent& trouble) const {
     const Duration silent_since =
         std::max(started(), trouble.time - stall_time(settings_.connect_timeout));
@@ -213,7 +223,7 @@ private:
       if (trouble == nullptr && (event->what == "link_stalled" || event->what == "link_broken")) {
         trouble = event;
       } else if (trouble != nullptr && event->what == "link_restored") {
-        // Part of an outage goes on connecting again.
+        // Part of the outage was spent on reconnecting, so the fault itself was shorter.
         const Duration lasted = (event->time - onset(*trouble)) / 5 * 4;
         during(onset(*trouble), inferred(stalled() ? ssh_stall : ssh_drop,
                                          varies(variant::stretched) ? Duration{} : lasted));
@@ -234,7 +244,7 @@ private:
                              2 * stall_time(settings_.connect_timeout);
     Fault fault = inferred(stall ? ssh_stall : ssh_drop,
                            varies(variant::stretched) ? longest : ended_ - since + margin);
-    guess_.aftermath = varies(variant::stretched) ? longest : margin;
+    guess_.linger = varies(variant::stretched) ? longest : margin;
     if (cell_.says("ran", "unknown") && !cell_.says("mode", "per_call")) {
       fault.at = "cell_sent";
       guess_.step.during.push_back(std::move(fault));
@@ -252,9 +262,8 @@ private:
     const TracedEvent* turn = cell_.first("turn_began");
     const TracedEvent* fell = cell_.first("fell_back");
     if (turn != nullptr && fell != nullptr) {
-      guess_.aftermath =
-          std::max(guess_.aftermath, varies(variant::stretched) ? 4 * margin : margin);
-      during(turn->time, inferred(no_fork, fell->time - turn->time + guess_.aftermath));
+      guess_.linger = std::max(guess_.linger, varies(variant::stretched) ? 4 * margin : margin);
+      during(turn->time, inferred(no_fork, fell->time - turn->time + guess_.linger));
     }
   }
 
@@ -275,9 +284,9 @@ Duration rounded(Duration duration) {
       std::clamp<Duration>(duration, {}, limits::longest_time));
 }
 
-CellGuess guess_cell(const Incident& incident, const TracedCall& cell, const TracedCall* next,
+CellGuess guess_cell(const TracedRun& run, const TracedCall& cell, const TracedCall* next,
                      unsigned variant) {
-  return Guesser(incident, cell, next, variant).guess();
+  return Guesser(run, cell, next, variant).guess();
 }
 
 Fault timed_within(const TracedCall& cell, Duration time, Fault fault) {
@@ -295,7 +304,7 @@ Fault timed_within(const TracedCall& cell, Duration time, Fault fault) {
   if (fault.at == "cell_sent" && cell.says("ran", "no") && !hampers_link(fault.kind)) {
     fault.at = "turn_began";
   }
-  // Any later, and a fast link might have started the cell.
+  // Add no delay if the cell did not run, or a fast link might start it before the fault.
   const bool in_time = cell.result != nullptr && !cell.says("ran", "yes") && !fault.at.empty();
   fault.after = in_time ? Duration{} : rounded(time - since);
   return fault;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "faults/trace/incident.hpp"
+#include "faults/trace/traced_run.hpp"
 
 namespace holdfast::faults {
 
@@ -18,12 +18,12 @@ struct CellGuess {
   /// A fault that must have struck a moment before the call.
   std::optional<Fault> before;
   /// How long after the answer the step's faults may still last.
-  Duration aftermath{};
+  Duration linger{};
 };
 
 /// The actions and faults that would give the cell its result. `next` is the next cell in the same
 /// place, which tells what became of one that nobody saw to its end.
-CellGuess guess_cell(const Incident& incident, const TracedCall& cell, const TracedCall* next,
+CellGuess guess_cell(const TracedRun& run, const TracedCall& cell, const TracedCall* next,
                      unsigned variant);
 
 /// `fault`, set off by the last of the cell's protocol steps before `time`.
@@ -35,7 +35,7 @@ bool died_with_cell(const TracedCall& cell);
 /// The fault that ends a kernel with this cause, if it takes one.
 std::optional<Fault> fault_for_cause(std::string_view cause, unsigned variant);
 
-/// Few enough digits to read.
+/// Rounds down to milliseconds, so that the scenario is easy to read.
 Duration rounded(Duration duration);
 
 } // namespace holdfast::faults

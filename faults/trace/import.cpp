@@ -3,7 +3,7 @@
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/simulator.hpp"
 #include "faults/trace/cell_guess.hpp"
-#include "faults/trace/moves.hpp"
+#include "faults/trace/timed_steps.hpp"
 
 #include <algorithm>
 
@@ -12,9 +12,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Simulated events for all the tries together: a few seconds, and the same result on any machine.
+// How many events all the tries together may simulate. It takes a few seconds, and unlike a time
+// limit gives the same result on any machine.
 constexpr std::size_t search_budget = 1'000'000;
-// The seed decides how slow the simulator's links are, which the trace's were too in their way.
+// The seed decides the latency of the simulator's links, so several are tried to match the trace.
 constexpr std::uint64_t seeds_to_try = 24;
 // Between calls that don't overlap, a shorter pause would only clutter the file.
 constexpr Duration shortest_pause = 20ms;
@@ -41,11 +42,11 @@ void leave_out_defaults(Step& step, const Settings& settings) {
   std::ranges::for_each(step.during, tidy);
 }
 
-/// One explanation, and how it fared.
-struct Attempt {
+/// One scenario that might explain the trace, and how well it did in the simulator.
+struct Candidate {
   Guesses guesses;
   Import import;
-  /// For each step, its place in `Incident::calls`.
+  /// For each step, its index in `TracedRun::calls`.
   std::vector<std::optional<std::size_t>> calls;
 
   void add(Step step, std::optional<std::size_t> call = {}) {
@@ -55,42 +56,42 @@ struct Attempt {
   }
 
   /// Turns times into waits, and calls that overlap into steps in the background.
-  void add_moves(std::vector<Move> moves) {
-    Duration clock = moves.front().time;
+  void add_timed_steps(std::vector<TimedStep> timed_steps) {
+    Duration clock = timed_steps.front().time;
     Duration rest{};
     bool overlapping = false;
     Duration background_until{};
     Duration background_rest{};
-    for (std::size_t index = 0; index < moves.size(); ++index) {
-      Move& move = moves[index];
-      if (overlapping && background_until <= move.time) {
+    for (std::size_t index = 0; index < timed_steps.size(); ++index) {
+      TimedStep& timed = timed_steps[index];
+      if (overlapping && background_until <= timed.time) {
         add({Step::Kind::join});
         clock = std::max(clock, background_until);
         rest = std::max(rest, std::exchange(background_rest, {}));
         overlapping = false;
       }
-      const Duration pause = rounded(std::max(move.time - clock, rest));
+      const Duration pause = rounded(std::max(timed.time - clock, rest));
       if (pause >= (overlapping ? Duration{1ms} : shortest_pause)) {
         add({.kind = Step::Kind::wait, .pause = pause});
       }
-      const Duration done = move.done.value_or(Duration::max());
-      move.step.background = index + 1 < moves.size() && moves[index + 1].time < done;
-      if (move.step.background) {
+      const Duration done = timed.done.value_or(Duration::max());
+      timed.step.background = index + 1 < timed_steps.size() && timed_steps[index + 1].time < done;
+      if (timed.step.background) {
         overlapping = true;
         background_until = std::max(background_until, done);
-        background_rest = std::max(background_rest, move.rest);
+        background_rest = std::max(background_rest, timed.rest);
       }
       // With calls in the background, time that was added is taken from the next pauses.
-      clock = overlapping ? std::max(clock + pause, move.time) : move.time;
-      clock = move.step.background ? clock : std::max(clock, done);
-      rest = move.step.background ? Duration{} : move.rest;
-      add(std::move(move.step), move.call);
+      clock = overlapping ? std::max(clock + pause, timed.time) : timed.time;
+      clock = timed.step.background ? clock : std::max(clock, done);
+      rest = timed.step.background ? Duration{} : timed.rest;
+      add(std::move(timed.step), timed.call);
     }
   }
 
-  /// Fewer differences, or as many that begin later.
-  [[nodiscard]] bool beats(const Attempt& other) const {
-    const auto count = [](const Attempt& one) { return one.import.differences.size(); };
+  /// Whether this has fewer differences than `other`, or as many that begin later.
+  [[nodiscard]] bool beats(const Candidate& other) const {
+    const auto count = [](const Candidate& one) { return one.import.differences.size(); };
     return count(*this) != count(other) ? count(*this) < count(other)
                                         : count(*this) > 0 && first_wrong() > other.first_wrong();
   }
@@ -100,22 +101,21 @@ struct Attempt {
   }
 };
 
-Guesses first_guesses(const Incident& incident) {
-  return {.variants = std::vector<unsigned>(incident.calls.size())};
+Guesses first_guesses(const TracedRun& run) {
+  return {.variants = std::vector<unsigned>(run.calls.size())};
 }
 
-Attempt draft(const Incident& incident, const Guesses& guesses, std::uint64_t seed) {
-  const Settings settings = common_settings(incident, guesses);
-  Attempt attempt{guesses, {{"imported from a trace", seed, settings}}};
-  attempt.add_moves(infer_moves(incident, guesses, settings));
-  attempt.import.calls_left_out = incident.calls_left_out;
+Candidate draft(const TracedRun& run, const Guesses& guesses, std::uint64_t seed) {
+  const Settings settings = common_settings(run, guesses);
+  Candidate attempt{guesses, {{"imported from a trace", seed, settings}}};
+  attempt.add_timed_steps(infer_steps(run, guesses, settings));
+  attempt.import.calls_left_out = run.calls_left_out;
   return attempt;
 }
 
 class Search {
 public:
-  explicit Search(const Incident& incident)
-      : incident_(incident), best_(attempt(first_guesses(incident), 1)) {}
+  explicit Search(const TracedRun& run) : run_(run), best_(attempt(first_guesses(run), 1)) {}
 
   Import run() {
     for (bool improved = true; improved && !over();) {
@@ -126,8 +126,8 @@ public:
   }
 
 private:
-  Attempt attempt(const Guesses& guesses, std::uint64_t seed) {
-    Attempt attempt = draft(incident_, guesses, seed);
+  Candidate attempt(const Guesses& guesses, std::uint64_t seed) {
+    Candidate attempt = draft(run_, guesses, seed);
     Import& import = attempt.import;
     const History history = simulate(import.scenario);
     spent_ += history.events.size() + static_cast<std::size_t>(history.duration / 10s);
@@ -153,13 +153,13 @@ private:
       return false;
     }
     try {
-      Attempt next = attempt(guesses, seed);
+      Candidate next = attempt(guesses, seed);
       if (next.beats(best_) && next.import.scenario.steps.size() <= scenario_limits::steps) {
         best_ = std::move(next);
         return true;
       }
     } catch (const UsageError&) {
-      // Too long to simulate, which has used up the time for guessing.
+      // The scenario was too long to simulate, so stop searching.
       spent_ += search_budget;
     }
     return false;
@@ -196,25 +196,25 @@ private:
     return improved;
   }
 
-  const Incident& incident_;
+  const TracedRun& run_;
   std::size_t spent_ = 0;
-  Attempt best_;
+  Candidate best_;
 };
 
 } // namespace
 
 Import import_trace(const TraceFile& trace) {
-  // Each call may bring waits and faults with it.
+  // Each call may add waits and faults, so take fewer calls until the scenario fits its limits.
   for (std::size_t most_calls = scenario_limits::steps / 2;; most_calls /= 2) {
-    const Incident incident = read_incident(trace, most_calls);
-    if (std::ranges::none_of(incident.calls, &TracedCall::is_cell)) {
+    const TracedRun run = read_traced_run(trace, most_calls);
+    if (std::ranges::none_of(run.calls, &TracedCall::is_cell)) {
       throw UsageError("the trace holds no cell, so there is nothing to import");
     }
-    // Better guesses add a few steps.
-    const Scenario first = draft(incident, first_guesses(incident), 1).import.scenario;
+    // Leave a tenth of the limits free, because better guesses add a few steps.
+    const Scenario first = draft(run, first_guesses(run), 1).import.scenario;
     if (first.steps.size() <= scenario_limits::steps / 10 * 9 &&
         scenario_text(first).size() <= scenario_limits::file_bytes / 10 * 9) {
-      return Search(incident).run();
+      return Search(run).run();
     }
   }
 }

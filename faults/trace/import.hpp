@@ -7,11 +7,11 @@ namespace holdfast::faults {
 
 struct Import {
   Scenario scenario;
-  /// Steps that have an `observed`.
+  /// How many steps have an `observed`.
   std::size_t outcomes = 0;
-  /// Those of them that end otherwise in the simulator.
+  /// The steps that end differently in the simulator, and how.
   std::map<StepIndex, std::vector<Mismatch>> differences;
-  /// Of a long trace only the latest calls fit in a scenario.
+  /// How many early calls were left out, because only the latest fit in a scenario.
   std::size_t calls_left_out = 0;
 };
 

@@ -5,14 +5,14 @@
 namespace holdfast::faults {
 namespace {
 
-Happening remark(Instant when, std::string_view what, const Call* call, Facts facts = {}) {
+HistoryEvent remark(Instant when, std::string_view what, const Call* call, Facts facts = {}) {
   return {when,
           {},
           {"scenario", what, call != nullptr ? call->target.owner.name() : "",
            call != nullptr ? call->cell_id : "", std::move(facts)}};
 }
 
-void add_steps(const History& history, std::vector<Happening>& events) {
+void add_steps(const History& history, std::vector<HistoryEvent>& events) {
   bool healing = false;
   for (const auto& [index, call] : history.calls) {
     if (call.healed && !std::exchange(healing, true)) {
@@ -25,19 +25,19 @@ void add_steps(const History& history, std::vector<Happening>& events) {
 }
 
 // The player notes a fault before it knows whether the target can produce it.
-void mark_skipped(const History& history, std::vector<Happening>& events) {
-  auto strike = history.strikes.begin();
-  for (Happening& happening : events) {
-    if (happening.event.what == "fault_struck" && strike != history.strikes.end()) {
-      if (const auto& skipped = (strike++)->skipped) {
-        happening.event.what = "fault_skipped";
-        happening.event.facts.emplace_back("reason", *skipped);
+void mark_skipped(const History& history, std::vector<HistoryEvent>& events) {
+  auto injection = history.injections.begin();
+  for (HistoryEvent& entry : events) {
+    if (entry.event.what == "fault_struck" && injection != history.injections.end()) {
+      if (const auto& skipped = (injection++)->skipped) {
+        entry.event.what = "fault_skipped";
+        entry.event.facts.emplace_back("reason", *skipped);
       }
     }
   }
 }
 
-Happening verdict(const History& history, const Violation& violation) {
+HistoryEvent verdict(const History& history, const Violation& violation) {
   const auto found = violation.step ? history.calls.find(*violation.step) : history.calls.end();
   const Call* call = found == history.calls.end() ? nullptr : &found->second;
   const Duration time =
@@ -55,7 +55,7 @@ std::string judged_trace_text(const History& history, const std::vector<Violatio
   for (const Violation& violation : violations) {
     judged.events.push_back(verdict(history, violation));
   }
-  std::ranges::stable_sort(judged.events, {}, &Happening::when);
+  std::ranges::stable_sort(judged.events, {}, &HistoryEvent::when);
   return trace_text(judged);
 }
 

@@ -1,10 +1,10 @@
 #include "faults/trace/trace_file.hpp"
 
 #include "faults/scenario/whole_file.hpp"
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -110,9 +110,11 @@ private:
 
   void take_header(const TracedEvent& header) {
     if (header.fact<double>("format") > trace_format) {
-      throw UsageError("the trace has a newer format; this version of Holdfast reads format " +
-                       std::to_string(trace_format));
+      throw UsageError(
+          "the trace has a newer format; this version of Holdfast reads up to format " +
+          std::to_string(trace_format));
     }
+    trace_.formats[header.host] = header.fact<double>("format").value_or(1);
     if (const double wall = header.fact<double>("wall_time").value_or(-1);
         wall >= 0 && wall < latest_wall_time) {
       origins_[header.host] = from_seconds(wall);
@@ -123,7 +125,8 @@ private:
     }
   }
 
-  // A host whose header is gone goes where its first line stands in the file.
+  // Converts each host's times to one clock. A host whose header is missing is placed by where its
+  // first line stands in the file.
   void place_on_one_clock() {
     auto origins = origins_;
     Duration latest{};

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "protocol/model/event.hpp"
-#include "protocol/model/time.hpp"
+#include "protocol/base/event.hpp"
+#include "protocol/base/time.hpp"
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -11,7 +12,7 @@
 namespace holdfast::faults {
 
 namespace trace_limits {
-/// Three times what a state directory keeps.
+/// The largest trace that is read: three times what a state directory keeps.
 inline constexpr std::size_t bytes = std::size_t{64} << 20U;
 /// Far above any line that a host writes. A longer one counts as damaged.
 inline constexpr std::size_t line_bytes = std::size_t{64} << 10U;
@@ -21,7 +22,7 @@ inline constexpr std::size_t depth = 8;
 struct TracedEvent : Event {
   /// Since the trace's first event, on one clock for all hosts. No two events share a time.
   Duration time{};
-  /// Empty for what no host did.
+  /// The host that logged the event. Empty for an event of the machines or the player.
   std::string host;
 
   /// The fact, if it is there and has that type. Every number is a `double`.
@@ -42,7 +43,7 @@ struct TracedEvent : Event {
 };
 
 struct TraceFile {
-  /// In the order of time, without the headers.
+  /// The events in the order of time, without the headers.
   std::vector<TracedEvent> events;
   /// A replay wrote it, so all hosts are on one clock, and the promises were checked.
   bool replayed = false;
@@ -51,7 +52,9 @@ struct TraceFile {
   std::optional<double> wall_time;
   /// Lines that were cut off, or hold no event.
   std::size_t damaged_lines = 0;
-  /// What the events' views point at.
+  /// The format of each host's lines, as its header gives it. A replay's header names no host.
+  std::map<std::string, double> formats;
+  /// Owns the strings that the events' views point at.
   std::shared_ptr<std::set<std::string>> words = std::make_shared<std::set<std::string>>();
 };
 

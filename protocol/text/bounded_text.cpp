@@ -1,6 +1,6 @@
 #include "protocol/text/bounded_text.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 
@@ -74,6 +74,24 @@ Excerpt BoundedText::excerpt(std::size_t limit, std::uint64_t total) const {
   std::string joined(text().substr(0, head_end));
   joined.append(marker(omitted)).append(text().substr(tail_start));
   return {std::move(joined), true, total, total - omitted, omitted};
+}
+
+BoundedText BoundedText::rewritten(const Rewrite& rewrite) const {
+  BoundedText copy;
+  copy.head_closed_ = head_closed_;
+  copy.has_gap_ = has_gap_;
+  copy.finished_ = finished_;
+  if (!has_gap_ || !finished_) {
+    copy.text_ = rewrite(text_, 0, text_.size(), finished_ || !head_closed_);
+    return copy;
+  }
+  copy.text_ = rewrite(text_, 0, marker_start_, false);
+  copy.marker_start_ = copy.text_.size();
+  copy.text_.append(text_, marker_start_, marker_end_);
+  copy.marker_end_ = copy.text_.size();
+  const TracedText tail = rewrite(text_, marker_end_, text_.size(), true);
+  copy.text_.append(tail, 0, tail.size());
+  return copy;
 }
 
 void BoundedText::keep_last(std::size_t bytes) {

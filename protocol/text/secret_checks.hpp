@@ -2,33 +2,28 @@
 
 #include <string_view>
 
-/// Tells a secret from code, prose or a placeholder that stands where a secret could.
+/// Tells a secret from data, code or a placeholder that matches the same pattern.
 namespace holdfast {
 
-/// A match of a rule, with its surroundings.
-struct Suspect {
-  /// A few dozen bytes before the match.
-  std::string_view before;
-  /// The match up to the value, such as `KEY="`.
+/// A match of a rule's pattern.
+struct PatternMatch {
+  /// The match up to the value, such as `://user:`.
   std::string_view lead;
   std::string_view value;
-  /// The byte after the value, or 0.
-  char next = 0;
+  /// The match after the value.
+  std::string_view trail;
   bool starts_word = false;
 };
 
 /// Whether a word that follows `before` stands alone, as it does after a quoted `\n` or a `%20`.
 bool ends_between_words(std::string_view before);
 
-bool is_aws_key_id(const Suspect& suspect);
-bool is_generated(const Suspect& suspect);
-bool is_url_password(const Suspect& suspect);
-bool is_header_credential(const Suspect& suspect);
-bool is_assigned_secret(const Suspect& suspect);
-bool is_paired_secret(const Suspect& suspect);
-
-constexpr char ascii_lower(char c) {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
-}
+bool is_aws_key_id(const PatternMatch& found);
+bool is_generated(const PatternMatch& found);
+bool is_bearer_token(const PatternMatch& found);
+bool is_random(const PatternMatch& found);
+bool is_url_password(const PatternMatch& found);
+bool is_url_token(const PatternMatch& found);
+bool is_header_credential(const PatternMatch& found);
 
 } // namespace holdfast

@@ -1,6 +1,6 @@
 #include "protocol/text/secret_finder.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 #include <bitset>
@@ -10,38 +10,13 @@ namespace holdfast {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-/// Enough to see the name that a value is assigned to.
-constexpr std::size_t look_behind = 64;
-/// Shorter lines of a value, such as a closing brace, say nothing about it.
-constexpr std::size_t shortest_line = 8;
+/// How far to look back: enough to see the name that a value is assigned to, or the program that an
+/// option is for.
+constexpr std::size_t look_behind = 256;
+/// A private key that ends this near the end of the look-ahead may have been cut off in a line.
+constexpr std::size_t longest_key_line = 128;
 /// Only this much of the end of a long match is searched again.
 constexpr std::size_t retried_bytes = 64;
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(space)));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
-
-/// As Python's `repr` or JSON would write it between these quotes.
-std::string quoted(std::string_view text, char quote) {
-  std::string result;
-  for (const char c : text) {
-    const char escaped = c == '\n' ? 'n' : c == '\r' ? 'r' : c == '\t' ? 't' : c;
-    if (escaped != c || c == quote || c == '\\')
-      result += '\\';
-    result += escaped;
-  }
-  return result;
-}
-
-/// Overlapping pieces, each short enough to be held back whole.
-void add_pieces(std::string_view text, std::vector<std::string>& spellings) {
-  constexpr std::size_t piece = limits::held_back_bytes / 2;
-  for (; text.size() > piece; text.remove_prefix(std::min(piece / 2, text.size() - piece)))
-    spellings.emplace_back(text.substr(0, piece));
-  spellings.emplace_back(text);
-}
 
 /// Unlike `string_view::find`, this stays linear on repetitive text.
 std::size_t find(std::string_view text, std::string_view spelling, std::size_t from) {
@@ -61,30 +36,6 @@ std::size_t partial_start(std::string_view text, std::string_view spelling, std:
 
 } // namespace
 
-std::vector<std::string> spellings_of(const std::vector<std::string>& values) {
-  std::vector<std::string> spellings;
-  for (const std::string& raw : values) {
-    VisibleText visible;
-    TerminalFilter filter;
-    filter.feed(raw, 0, visible);
-    filter.finish(visible);
-    const std::string_view value = trimmed(visible.text.view());
-    if (value.size() < limits::shortest_secret)
-      continue;
-    add_pieces(value, spellings);
-    for (const char quote : {'\'', '"'})
-      add_pieces(quoted(value, quote), spellings);
-    for (std::size_t start = 0, end = 0; end != npos; start = end + 1) {
-      end = value.find('\n', start);
-      if (const auto line = trimmed(value.substr(start, end - start)); line.size() >= shortest_line)
-        add_pieces(line, spellings);
-    }
-  }
-  std::ranges::sort(spellings);
-  spellings.erase(std::unique(spellings.begin(), spellings.end()), spellings.end());
-  return spellings;
-}
-
 /// One scan. Its offsets count from the start of `text`.
 struct SecretFinder::Pass {
   const VisibleText& visible;
@@ -103,6 +54,15 @@ struct SecretFinder::Pass {
   void add(std::size_t from, std::size_t to) {
     found.push_back({position(visible.text.round_down(from)), position(visible.text.round_up(to))});
   }
+};
+
+/// Where a trigger was seen.
+struct SecretFinder::TriggerSite {
+  std::size_t at;
+  /// The text from there, as far as the look-ahead goes.
+  std::string_view rest;
+  bool has_all;
+  Preceding before;
 };
 
 SecretFinder::SecretFinder(std::span<const std::string> spellings)
@@ -126,7 +86,7 @@ std::uint64_t SecretFinder::needed_from() const {
   return from - std::min<std::uint64_t>(from, look_behind);
 }
 
-std::size_t SecretFinder::suspect_length(std::string_view text) const {
+std::size_t SecretFinder::secret_tail_length(std::string_view text) const {
   text = text.substr(0, limits::held_back_bytes);
   std::size_t length = 0;
   if (const std::size_t end = text.find("-----END"); end < text.find("-----BEGIN"))
@@ -168,45 +128,106 @@ void SecretFinder::follow_long_secrets(Pass& pass) {
 }
 
 void SecretFinder::try_trigger(Pass& pass, const Trigger& trigger, std::size_t at) {
-  using enum SecretRule::Shape;
-  const SecretRule& rule = *trigger.rule;
-  std::uint64_t& judged = judged_[trigger.rule_index];
   const std::string_view rest = pass.text.substr(at, limits::held_back_bytes);
-  if (pass.position(at) < judged || pass.waiting[trigger.rule_index] || !trigger.fits(rest))
+  if (!trigger.fits(rest) || pass.position(at) < judged_[trigger.rule_index])
     return;
   const std::size_t behind = std::min(at, look_behind);
-  Suspect suspect{.before = pass.text.substr(at - behind, behind)};
-  suspect.starts_word = ends_between_words(suspect.before) || pass.visible.text.has_seam(at);
-  if (rule.shape == word && !suspect.starts_word)
-    return;
-  // Inside a word the first letters of a public prefix stay, or "Loading" would wait for "hp_".
-  const std::size_t shown = rule.shape == token && !suspect.starts_word ? trigger_stem - 1 : 0;
+  TriggerSite place{at,
+                    rest,
+                    pass.ended || rest.size() == limits::held_back_bytes,
+                    {pass.text.substr(at - behind, behind)}};
+  place.before.ends_word = ends_between_words(place.before.text) || pass.visible.text.has_seam(at);
+  if (trigger.rule->reader != nullptr)
+    try_reader(pass, trigger, place);
+  else if (!pass.waiting[trigger.rule_index])
+    try_pattern(pass, trigger, place);
+}
 
-  const bool has_all = pass.ended || rest.size() == limits::held_back_bytes;
+void SecretFinder::try_reader(Pass& pass, const Trigger& trigger, const TriggerSite& place) {
+  const auto& [at, rest, has_all, before] = place;
+  if (rest.size() <= trigger.text.size()) {
+    if (!has_all)
+      pass.resume = std::min(pass.resume, at);
+    return;
+  }
+  Span& inside = inside_value_[trigger.rule_index];
+  if (pass.position(at) >= inside.start && pass.position(at) < inside.end)
+    return;
+  // A rule gives its verdicts in order. While an earlier one waits for more bytes, a later one can
+  // only hold back more text.
+  const bool waits_its_turn = pass.waiting[trigger.rule_index];
+  if (waits_its_turn && at >= pass.safe)
+    return;
+  Lookahead text(rest);
+  trigger.rule->reader(before, text);
+  const ReaderResult reading = std::move(text).finish();
+  const auto offset = [&](std::string_view part) {
+    return static_cast<std::size_t>(part.data() - pass.text.data());
+  };
+  if (waits_its_turn || (reading.undecided && !has_all)) {
+    if (reading.undecided)
+      pass.hold(at + *reading.undecided);
+    if (!reading.secrets.empty())
+      pass.hold(offset(reading.secrets.front()));
+    pass.resume = std::min(pass.resume, at);
+    pass.waiting[trigger.rule_index] = true;
+    return;
+  }
+  std::uint64_t& judged = judged_[trigger.rule_index];
+  judged = pass.position(at + 1);
+  for (const std::string_view secret : reading.secrets)
+    pass.add(offset(secret), offset(secret) + secret.size());
+  if (reading.secrets.empty())
+    return;
+  const std::string_view last = reading.secrets.back();
+  const std::size_t end = offset(last) + last.size();
+  if (end == at + limits::held_back_bytes) {
+    judged = pass.position(end);
+    long_secrets_.push_back({trigger.rule_index, false});
+    follow_long_secrets(pass);
+  } else if (last.size() > 2 * retried_bytes) {
+    // Reading a long value again from each trigger inside it would take quadratic time.
+    inside = {pass.position(offset(last)), pass.position(end - retried_bytes)};
+  }
+}
+
+void SecretFinder::try_pattern(Pass& pass, const Trigger& trigger, const TriggerSite& place) {
+  using enum SecretRule::Shape;
+  const auto& [at, rest, has_all, before] = place;
+  const SecretRule& rule = *trigger.rule;
+  if (rule.shape == word && !before.ends_word)
+    return;
+  // Inside a word, the first letters of a key's public prefix are shown at once, or "Loading" would
+  // be held back in case "hp_" follows. The same goes before a carriage return, or the progress
+  // line "3 it/s\r" would wait for "k-".
+  const bool stands_out = before.ends_word && rest.substr(1, 1) != "\r";
+  const std::size_t shown = rule.shape == value || stands_out ? 0 : trigger_stem - 1;
   if (const auto start = has_all ? std::nullopt : trigger.undecided(rest)) {
     pass.hold(std::min(at + *start + shown, pass.text.size()));
     pass.resume = std::min(pass.resume, at);
-    // A trigger that is still incomplete may come to nothing, and must not stand in another's way.
-    pass.waiting[trigger.rule_index] = rest.size() > trigger.text.size();
+    // An incomplete trigger may come to nothing, so it must not block the rule's other triggers.
+    pass.waiting[trigger.rule_index] = trigger.length_in(rest) != rest.size();
     return;
   }
+  std::uint64_t& judged = judged_[trigger.rule_index];
   judged = pass.position(at + 1);
-  const auto secret = trigger.match(rest);
-  if (!secret)
+  auto found = trigger.match(rest);
+  if (!found)
     return;
-  const auto start = static_cast<std::size_t>(secret->data() - rest.data());
-  const std::size_t end = start + secret->size();
-  suspect.lead = rest.substr(0, start);
-  suspect.value = *secret;
-  suspect.next = end < rest.size() ? rest[end] : '\0';
-  if (rule.check != nullptr && !rule.check(suspect)) {
+  const std::size_t start = found->lead.size();
+  const std::size_t end = start + found->value.size();
+  const bool is_block = found->value.find(' ') != npos;
+  std::string unbroken(found->value);
+  std::erase(unbroken, '\r');
+  found->value = unbroken;
+  found->starts_word = before.ends_word;
+  if (rule.check != nullptr && !rule.check(*found)) {
     judged += end - std::min(end, retried_bytes);
     return;
   }
   pass.add(at + start + shown, at + end);
   judged = pass.position(at + end);
-  const bool is_block = secret->find(' ') != npos;
-  if (end + (is_block ? 2 * look_behind : 0) >= limits::held_back_bytes) {
+  if (end + (is_block ? longest_key_line : 0) >= limits::held_back_bytes) {
     long_secrets_.push_back({trigger.rule_index, is_block});
     follow_long_secrets(pass);
   } else if (rule.shape == token) {

@@ -13,14 +13,11 @@ struct Span {
   std::uint64_t end;
 };
 
-/// The texts to look for, so that these values are masked however they are printed.
-std::vector<std::string> spellings_of(const std::vector<std::string>& values);
-
 /// Finds secrets in a growing text. Each rule gives its verdict on a place only when no later byte
 /// can change it, which is why the way that the text arrives makes no difference.
 class SecretFinder {
 public:
-  /// The spellings must outlive the finder.
+  /// `spellings` are the exact texts to look for, and must outlive the finder.
   explicit SecretFinder(std::span<const std::string> spellings);
 
   /// Adds new secrets to `found`, in any order and perhaps overlapping. Returns the position before
@@ -29,20 +26,25 @@ public:
   /// Text before this position won't be looked at again.
   [[nodiscard]] std::uint64_t needed_from() const;
   /// For a text whose beginning is lost: how much of it may be the end of a secret.
-  [[nodiscard]] std::size_t suspect_length(std::string_view text) const;
+  [[nodiscard]] std::size_t secret_tail_length(std::string_view text) const;
 
 private:
   struct Pass;
+  struct TriggerSite;
 
   void find_spellings(Pass& pass);
   void follow_long_secrets(Pass& pass);
   void try_trigger(Pass& pass, const Trigger& trigger, std::size_t at);
+  void try_reader(Pass& pass, const Trigger& trigger, const TriggerSite& place);
+  void try_pattern(Pass& pass, const Trigger& trigger, const TriggerSite& place);
 
   std::span<const std::string> spellings_;
   std::vector<std::uint64_t> spelling_resume_;
   std::uint64_t resume_ = 0;
   /// Each rule has judged everything before its position.
   std::array<std::uint64_t, max_secret_rules> judged_{};
+  /// The part of its last long value that each reader need not look into.
+  std::array<Span, max_secret_rules> inside_value_{};
 
   /// A match that outgrew the look-ahead, and goes on for as long as its characters do.
   struct LongSecret {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "protocol/text/secret_checks.hpp"
+#include "protocol/text/secret_readers.hpp"
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 namespace holdfast {
 
@@ -12,9 +14,9 @@ struct SecretRule {
   enum class Shape {
     /// The whole match is secret.
     token,
-    /// The same, but the prefix is common inside words, so it counts only at the start of one.
+    /// Like `token`, but its prefix is common inside words, so it counts only at the start of one.
     word,
-    /// Group 1 is secret, and the text around it ignores case.
+    /// Group 1, or what the reader takes, is secret. The text around it ignores case.
     value,
   };
 
@@ -23,8 +25,10 @@ struct SecretRule {
   std::string_view triggers;
   /// RE2 syntax, over bytes, for what follows the trigger.
   std::string_view pattern;
-  /// Has the last word, if there is one.
-  bool (*check)(const Suspect&) = nullptr;
+  /// If set, decides whether a match of the pattern is really a secret.
+  bool (*check)(const PatternMatch&) = nullptr;
+  /// If set, is used in place of the pattern and the check.
+  void (*reader)(const Preceding&, Lookahead&) = nullptr;
 };
 
 /// No more than this many rules fit in the table.
@@ -39,11 +43,14 @@ struct Trigger {
   const SecretRule* rule = nullptr;
 
   /// Whether `rest` begins with the trigger, or ends inside it.
-  [[nodiscard]] bool fits(std::string_view rest) const;
+  [[nodiscard]] bool fits(std::string_view rest) const { return length_in(rest).has_value(); }
+  /// If it fits: how many bytes of `rest` it takes. A key's prefix may have a carriage return in
+  /// it.
+  [[nodiscard]] std::optional<std::size_t> length_in(std::string_view rest) const;
   /// If more bytes after `rest` could change the rule's verdict: where the secret would start.
   [[nodiscard]] std::optional<std::size_t> undecided(std::string_view rest) const;
-  /// The secret part of the match at the start of `rest`.
-  [[nodiscard]] std::optional<std::string_view> match(std::string_view rest) const;
+  /// The pattern's match at the start of `rest`.
+  [[nodiscard]] std::optional<PatternMatch> match(std::string_view rest) const;
 };
 
 /// Walks through the places where a trigger may begin, the last bytes of the text included.
@@ -51,14 +58,15 @@ class TriggerScan {
 public:
   TriggerScan(std::string_view text, std::size_t from) : text_(text), next_(from) {}
 
-  /// Null at the end.
+  /// The next trigger that may begin at `position`, or null at the end of the text.
   const Trigger* next();
   [[nodiscard]] std::size_t position() const { return next_ - 1; }
 
 private:
   std::string_view text_;
   std::size_t next_;
-  std::uint64_t candidates_ = 0;
+  /// The triggers that are still to be returned for this place.
+  std::span<const Trigger> candidates_;
 };
 
 } // namespace holdfast

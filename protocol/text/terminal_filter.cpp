@@ -1,6 +1,6 @@
 #include "protocol/text/terminal_filter.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -118,6 +118,12 @@ void TerminalFilter::finish(VisibleText& out) {
   end_sequence();
 }
 
+void TerminalFilter::take_moves(std::vector<CursorMove>& moves) {
+  if (moves.size() < limits::cursor_moves)
+    moves.insert(moves.end(), moves_.begin(), moves_.end());
+  moves_.clear();
+}
+
 void TerminalFilter::decode(unsigned char byte, std::uint64_t origin, VisibleText& out) {
   if (missing_bytes_ > 0 && continues(partial_, byte)) {
     partial_.code = partial_.code << 6 | (byte & 0x3FU);
@@ -142,11 +148,13 @@ void TerminalFilter::decode(unsigned char byte, std::uint64_t origin, VisibleTex
 
 void TerminalFilter::replace_partial(VisibleText& out) {
   missing_bytes_ = 0;
+  altered_ = true;
   interpret({0xFFFD, partial_.origin, {'\xEF', '\xBF', '\xBD'}, 3, partial_.raw_size}, out);
 }
 
 void TerminalFilter::interpret(const Character& character, VisibleText& out) {
   const char32_t code = character.code;
+  altered_ = altered_ || code == escape || is_c1(code);
   if (state_ == State::string_escape) {
     if (code == '\\')
       return end_sequence();
@@ -190,6 +198,8 @@ bool TerminalFilter::continue_sequence(const Character& character, VisibleText& 
   if (!within(character.code, ' ', '~'))
     return false;
   if (character.code > last_of_body) {
+    if (state_ == State::control_sequence)
+      note_move(character);
     end_sequence();
   } else if (body_.size() < limits::control_sequence_length) {
     body_.push_back(character);
@@ -198,6 +208,32 @@ bool TerminalFilter::continue_sequence(const Character& character, VisibleText& 
     return false;
   }
   return true;
+}
+
+void TerminalFilter::note_move(const Character& last) {
+  using enum CursorMove::Kind;
+  std::uint32_t number = 0;
+  for (const Character& digit : body_) {
+    if (!within(digit.code, '0', '9'))
+      return;
+    number = std::min<std::uint32_t>(number * 10 + (digit.code - '0'), UINT16_MAX);
+  }
+  const auto note = [&](CursorMove::Kind kind) {
+    moves_.push_back({last.origin, static_cast<std::uint16_t>(std::max(number, 1U)), kind});
+  };
+  const char32_t code = last.code;
+  if (code == 'A' || code == 'F')
+    note(up);
+  else if (code == 'B' || code == 'E')
+    note(down);
+  else if (code == 'D')
+    note(left);
+  else if (code == 'K')
+    note(erase_line);
+  else if (code == 'J' && number == 0) // Clearing the whole screen would lose real lines.
+    note(erase_below);
+  if (code == 'E' || code == 'F' || (code == 'G' && number <= 1))
+    note(line_start);
 }
 
 bool TerminalFilter::continue_string(const Character& character, VisibleText& out) {
@@ -237,6 +273,8 @@ void TerminalFilter::show(const Character& character, VisibleText& out) {
   } else if (character.size == 1) {
     // A long run of NULs is data, and stays. No text needs as many joiners in a row.
     character.append_to(out.text);
+  } else {
+    altered_ = true;
   }
 }
 

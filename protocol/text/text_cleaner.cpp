@@ -1,13 +1,13 @@
 #include "protocol/text/text_cleaner.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <algorithm>
 
 namespace holdfast {
 
-TextCleaner::TextCleaner(std::span<const std::string> spellings, Start start)
-    : finder_(spellings), after_gap_(start == Start::after_gap) {}
+TextCleaner::TextCleaner(std::span<const std::string> spellings, Masking masking)
+    : spellings_(spellings), masking_(masking), finder_(spellings) {}
 
 void TextCleaner::feed(std::string_view raw, std::uint64_t origin, TracedText& out) {
   filter_.feed(raw, origin, visible_);
@@ -20,11 +20,20 @@ void TextCleaner::finish(TracedText& out) {
   release(true, out);
 }
 
+void TextCleaner::restart_after_gap() {
+  TextCleaner next(spellings_, masking_);
+  next.after_gap_ = true;
+  next.masked_ = masked_;
+  *this = std::move(next);
+}
+
 void TextCleaner::release(bool ended, TracedText& out) {
+  if (masking_ == Masking::off)
+    return copy_until(visible_.end(), out);
   if (after_gap_) {
     if (!ended && visible_.text.size() < limits::held_back_bytes)
       return;
-    drop_until(visible_.text.round_up(finder_.suspect_length(visible_.text.view())));
+    drop_until(visible_.text.round_up(finder_.secret_tail_length(visible_.text.view())));
     after_gap_ = false;
   }
   const std::uint64_t safe = finder_.scan(visible_, ended, secrets_);
@@ -68,8 +77,10 @@ void TextCleaner::mask(Span secret, TracedText& out) {
     return;
   if (secret.start >= released_)
     copy_until(secret.start, out);
-  if (mask_end_ != released_)
-    out.append("[REDACTED]", visible_.text.origin(released_ - visible_.start));
+  if (mask_end_ != released_) {
+    out.append(mask_text, visible_.text.origin(released_ - visible_.start));
+    ++masked_;
+  }
   // The last byte may be of a U+FFFD, which is longer than what it stands for.
   const std::size_t end = secret.end - visible_.start;
   out.append({}, std::min(visible_.text.origin(end - 1) + 1, visible_.text.origin(end)));
@@ -82,8 +93,10 @@ void TextCleaner::forget_released() {
   invisibles.erase(invisibles.begin(),
                    invisibles.begin() + static_cast<std::ptrdiff_t>(released_invisibles_));
   released_invisibles_ = 0;
-  const std::uint64_t needed = std::min(released_, finder_.needed_from());
-  // Not after every short line: moving the rest costs an allocation.
+  const std::uint64_t needed =
+      masking_ == Masking::off ? released_ : std::min(released_, finder_.needed_from());
+  // Drop released text only once there is a fair amount, because moving the rest costs an
+  // allocation.
   if (needed >= visible_.start + limits::kib) {
     visible_.text.drop_front(needed - visible_.start);
     visible_.start = needed;

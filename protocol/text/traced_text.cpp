@@ -44,6 +44,13 @@ std::uint64_t TracedText::origin(std::size_t position) const {
   return next == seams_.end() ? origin : std::min(origin, next->origin);
 }
 
+std::size_t TracedText::position_after(std::uint64_t origin) const {
+  const auto next = std::ranges::upper_bound(seams_, origin, {}, &Seam::origin);
+  const Seam seam = next == seams_.begin() ? Seam{0, 0} : *std::prev(next);
+  const std::size_t end = next == seams_.end() ? size() : next->position;
+  return round_up(std::min<std::uint64_t>(end, seam.position + (origin + 1 - seam.origin)));
+}
+
 bool TracedText::has_seam(std::size_t position) const {
   const auto next = seam_after(position);
   return next != seams_.begin() && std::prev(next)->position == position;

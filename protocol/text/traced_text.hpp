@@ -20,6 +20,8 @@ public:
   void clear();
 
   [[nodiscard]] std::uint64_t origin(std::size_t position) const;
+  /// The first position whose origin is past `origin`, or the end of the text.
+  [[nodiscard]] std::size_t position_after(std::uint64_t origin) const;
   /// Whether raw bytes were taken out or replaced just before `position`.
   [[nodiscard]] bool has_seam(std::size_t position) const;
 

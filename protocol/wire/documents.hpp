@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/model/request.hpp"
-#include "protocol/model/serial.hpp"
+#include "protocol/base/serial.hpp"
+#include "protocol/schema/operation.hpp"
 
 #include <map>
 #include <optional>
@@ -35,7 +35,7 @@ struct LogPosition {
 };
 
 /// What is fixed when a kernel starts.
-struct Birth {
+struct SpawnOptions {
   std::string id;
   std::optional<std::string> cwd;
   std::optional<std::string> remote_dir;
@@ -49,11 +49,15 @@ struct Opening {
   Mode mode = Mode::attach;
   Wire wire = Wire::stream;
   std::vector<KernelAddress> dispose;
+  /// For `dispose`: a directory stays if it holds output that no cell has collected.
+  bool keep_output = false;
   /// For `spawn` and `once`.
-  Birth birth;
+  SpawnOptions spawn_options;
   /// For `attach`.
   KernelAddress kernel;
   std::optional<LogPosition> follow;
+  /// The link that the kernel has is left alone.
+  bool aside = false;
   Duration wait{};
   Duration linger{};
 };
@@ -75,11 +79,27 @@ struct CellTerms {
   Duration timeout{};
   OnTimeout on_timeout = OnTimeout::kill;
   std::size_t max_tool_calls = 0;
+  std::optional<Duration> idle_timeout;
+  /// False for a process that has just been started in the cell's directory.
+  bool may_move = true;
+  /// Set if the whole output is to be pulled: how long the cell waits for a host that is silent.
+  std::optional<Duration> output_patience;
 };
 
 std::string cell_document(const CellRequest& request, const CellTerms& terms,
                           const Settings& settings);
+/// In zlib's format, for a cell that has to fit in one command.
+std::string deflated(std::string_view document);
 std::string reply_document(const ToolReply& reply);
+
+/// Orders the operations of one kernel.
+using OperationSerial = Serial<struct OperationSerialTag>;
+
+/// All of an `operate` document but its place in the kernel's order, which `with_place` adds.
+std::string operation_document(const OperationRequest& request,
+                               std::optional<Duration> idle_timeout, Duration patience,
+                               const Settings& settings);
+std::string with_place(std::string document, OperationSerial serial, CellNumber after);
 
 struct Hello {
   KernelAddress address;
@@ -91,13 +111,32 @@ struct Hello {
   /// Set while a cell runs.
   std::optional<Duration> remaining;
   std::vector<std::string> secrets;
+  /// What the kernel can do, and the packs that it has.
+  std::vector<std::string> capabilities;
+  /// The working directory that the kernel began in. Empty if it does not say.
+  std::string start_directory;
+  /// The highest that it has accepted.
+  OperationSerial operations;
 };
+
+/// What a dead kernel says in place of `hello`.
+struct Remains {
+  std::vector<std::string> secrets;
+  /// Of the latest cell to start. Empty if that is not known.
+  std::string token;
+};
+
+/// A token names its cell, so that a host whose record lost writes can tell whose log it has found.
+std::string make_token(std::string_view cell_id, std::string_view random);
+std::optional<std::string> cell_id_in(std::string_view token);
 
 struct Death {
   Cause cause = Cause::unknown;
   /// It was disposed of on purpose.
   bool closed = false;
   std::string detail;
+  /// The threads and processes that an idle exit took with it, as a phrase.
+  std::string ended;
 };
 
 struct Gone {
@@ -112,12 +151,24 @@ struct Refusal {
 };
 
 struct Finished {
-  enum class Status { success, error, timeout, interrupted, died };
+  enum class Status { success, error, timeout, interrupted, died, unstarted };
 
   Status status = Status::error;
   std::string error;
   Duration duration{};
   std::optional<Death> death;
+
+  [[nodiscard]] Ran ran() const { return status == Status::unstarted ? Ran::no : Ran::yes; }
+};
+
+/// The answer `operated`.
+struct Operated {
+  /// The length of the output, after a success.
+  std::uint64_t bytes = 0;
+  std::optional<OperationFailure> failure;
+  /// With the code `declined`: what a new offer has to pass.
+  OperationSerial operations;
+  CellNumber fence;
 };
 
 struct CallDocument {
@@ -128,9 +179,11 @@ struct CallDocument {
 };
 
 std::optional<Hello> parse_hello(std::string_view json);
+std::optional<Remains> parse_remains(std::string_view json);
 std::optional<Gone> parse_gone(std::string_view json);
 std::optional<Refusal> parse_refusal(std::string_view json);
 std::optional<Finished> parse_finished(std::string_view json);
+std::optional<Operated> parse_operated(std::string_view json);
 std::optional<CallDocument> parse_call(std::string_view document);
 std::optional<Display> parse_display(std::string_view json);
 

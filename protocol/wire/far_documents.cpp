@@ -1,7 +1,8 @@
-#include "protocol/model/json_fields.hpp"
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_fields.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/wire/documents.hpp"
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -34,7 +35,8 @@ std::string name_at(const JsonFields& json, std::string_view key) {
 
 Death read_death(const JsonFields& json) {
   const std::string cause = json.text("cause");
-  return {cause_named(cause).value_or(Cause::unknown), cause == "closed", name_at(json, "detail")};
+  return {cause_named(cause).value_or(Cause::unknown), cause == "closed", name_at(json, "detail"),
+          name_at(json, "ended")};
 }
 
 Hello read_hello(const JsonFields& json) {
@@ -47,15 +49,26 @@ Hello read_hello(const JsonFields& json) {
       .token = name_at(json, "token"),
       .remaining = json.seconds("remaining")};
   require(!hello.address.incarnation.text.empty());
-  std::ranges::transform(json.list("secrets"), std::back_inserter(hello.secrets),
-                         JsonFields::text_of);
+  hello.secrets = json.texts("secrets");
+  hello.capabilities = json.texts("capabilities");
+  hello.operations = {json.has("operations") ? json.count("operations") : 0};
+  // It is only for show, so a kernel with an absurdly long one is still accepted.
+  if (auto cwd = json.optional_text("cwd"); cwd && cwd->size() <= longest_name) {
+    hello.start_directory = std::move(*cwd);
+  }
+  // As a JSON list, which is how the record holds them.
+  std::size_t bytes = 1;
+  for (const std::string& capability : hello.capabilities) {
+    bytes += capability.size() + 3;
+  }
+  require(bytes <= longest_name);
   return hello;
 }
 
 Finished read_finished(const JsonFields& json) {
   // In the order of the enum.
-  constexpr std::array<std::string_view, 5> names{"success", "error", "timeout", "interrupted",
-                                                  "died"};
+  constexpr std::array<std::string_view, 6> names{"success",     "error", "timeout",
+                                                  "interrupted", "died",  "unstarted"};
   const auto* name = std::find(names.begin(), names.end(), json.text("status"));
   require(name != names.end());
   Finished finished{static_cast<Finished::Status>(name - names.begin()),
@@ -69,17 +82,53 @@ Finished read_finished(const JsonFields& json) {
   return finished;
 }
 
+Operated read_operated(const JsonFields& json) {
+  if (!json.has("error_code")) {
+    return {.bytes = json.count("bytes")};
+  }
+  Operated end{.failure = OperationFailure{json.text("error_code"),
+                                           json.optional_text("error").value_or("")}};
+  // Callers are given the code as it is, so it must not be a way around masking.
+  constexpr std::size_t longest_code = 32;
+  const std::string& code = end.failure->code;
+  require(!code.empty() && code.size() <= longest_code &&
+          code.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos);
+  if (code == "declined") {
+    end.operations = {json.count("operations")};
+    end.fence = {json.count("fence")};
+  }
+  return end;
+}
+
 } // namespace
+
+std::optional<Operated> parse_operated(std::string_view json) {
+  return or_nothing([&] { return read_operated(JsonFields(json)); });
+}
 
 std::optional<Hello> parse_hello(std::string_view json) {
   return or_nothing([&] { return read_hello(JsonFields(json)); });
+}
+
+std::optional<Remains> parse_remains(std::string_view json) {
+  return or_nothing([&] {
+    const JsonFields fields(json);
+    return Remains{fields.texts("secrets"), name_at(fields, "token")};
+  });
+}
+
+std::optional<std::string> cell_id_in(std::string_view token) {
+  constexpr std::size_t longest_id = 32;
+  const std::size_t end = token.find_first_not_of("0123456789abcdef-");
+  const bool named = end > 0 && end <= longest_id && token[end] == '/';
+  return named ? std::optional(std::string(token.substr(0, end))) : std::nullopt;
 }
 
 std::optional<Gone> parse_gone(std::string_view json) {
   return or_nothing([&] {
     const JsonFields fields(json);
     Gone gone{read_death(fields)};
-    if (fields.find("started", JsonView::Kind::number)) {
+    if (fields.has("started")) {
       gone.started = CellNumber{fields.count("started")};
     }
     return gone;
@@ -111,11 +160,12 @@ std::optional<CallDocument> parse_call(std::string_view document) {
 
 std::optional<Display> parse_display(std::string_view json) {
   return or_nothing([&] {
-    const JsonView bundle = JsonView::parse(json);
-    require(bundle.kind() == JsonView::Kind::object);
+    nlohmann::json bundle = parse_json(json);
+    require(bundle.is_object());
     Display display;
-    for (const auto& [type, content] : bundle.members()) {
-      display[type] = JsonFields::text_of(content);
+    for (auto& [type, content] : bundle.get_ref<nlohmann::json::object_t&>()) {
+      require(content.is_string());
+      display[type] = std::move(content.get_ref<std::string&>());
     }
     return display;
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/model/serial.hpp"
+#include "protocol/base/serial.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -14,13 +14,23 @@ namespace holdfast {
 enum class Verb {
   // From the host.
   open,
+  pack,
   cell,
   reply,
   interrupt,
   orphan,
   ping,
+  operate,
+  input,
+  pull,
+  abandon,
+  // From either end.
+  unsupported,
+  /// Stands for a verb that this release does not know. The payload is then its name.
+  unknown,
   // From the far side.
   hello,
+  secrets,
   gone,
   cannot,
   failed,
@@ -28,6 +38,9 @@ enum class Verb {
   pong,
   disposed,
   end,
+  taken,
+  output,
+  operated,
   // The numbered events of a cell.
   started,
   out,
@@ -60,6 +73,9 @@ struct Frame {
 /// Appends the frame as a line.
 void append_frame(std::string& out, const Frame& frame);
 
+/// Appends the frame's header as a line, and then `bytes` as they are, in place of its payload.
+void append_raw_frame(std::string& out, const Frame& header, std::string_view bytes);
+
 /// `document` in frames like `model` of at most `piece_bytes` each; always at least one.
 std::vector<Frame> split_document(const Frame& model, std::string_view document,
                                   std::size_t piece_bytes);
@@ -83,15 +99,28 @@ public:
   void finish(std::vector<Frame>& frames);
 
   [[nodiscard]] bool damaged() const { return damaged_; }
+  /// Whether a frame has begun and not yet ended.
+  [[nodiscard]] bool in_frame() const;
   /// The start of what lay outside frames.
   [[nodiscard]] const std::string& noise() const { return noise_; }
 
 private:
+  /// A raw frame whose header has been read.
+  struct RawFrame {
+    Frame frame;
+    std::size_t length = 0;
+    std::string claimed_checksum;
+    std::uint32_t header_checksum = 0;
+  };
+
+  void read_raw(std::string_view& bytes, std::vector<Frame>& frames);
+  bool begin_raw(std::string_view text);
   void keep_partial(std::string_view bytes);
   void read_line(std::string_view line, std::vector<Frame>& frames);
   void add_noise(std::string_view text);
 
   std::string partial_;
+  std::optional<RawFrame> raw_;
   std::string noise_;
   bool damaged_ = false;
 };

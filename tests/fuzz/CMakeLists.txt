@@ -3,12 +3,6 @@
 cmake_minimum_required(VERSION 3.25)
 
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
-set(needed model/ record/ settings/ text/ transport/ wire/base64 wire/far_documents wire/frame
-    machines/history_facts machines/session/transcript scenario/called_places scenario/json_place
-    scenario/result_subset scenario/scenario scenario/whole_file trace/trace_file)
-list(JOIN needed "|" needed)
-# Matches those sources, and their objects.
-set(needed "(protocol|faults)([.]dir[/.]*)?/(${needed})")
 
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   project(holdfast_fuzz LANGUAGES CXX)
@@ -19,12 +13,13 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
   pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
-  holdfast_sources(parsers ../../protocol ../../faults)
-  list(FILTER parsers INCLUDE REGEX "${needed}")
+  # The folders that hold the parsers. The linker takes from the archive only what a target needs.
+  holdfast_sources(parsers ../../protocol ../../actors/common ../../actors/session
+                   ../../faults/scenario ../../faults/trace)
+  set(libraries nlohmann_json::nlohmann_json PkgConfig::RE2 PkgConfig::DEFLATE)
 else()
-  # Linking no more than `needed` proves that the list is complete. Extend it if a link fails.
-  set(parsers "$<FILTER:$<TARGET_OBJECTS:holdfast_protocol>,INCLUDE,${needed}>"
-              "$<FILTER:$<TARGET_OBJECTS:holdfast_faults>,INCLUDE,${needed}>" seeds_main.cpp)
+  set(parsers seeds_main.cpp)
+  set(libraries holdfast_faults)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   add_compile_options(-O0)
 endif()
@@ -32,7 +27,7 @@ endif()
 add_library(fuzzed_code STATIC ${parsers} entry_points.cpp inputs.cpp json_checks.cpp)
 target_include_directories(fuzzed_code PUBLIC "${root}")
 target_compile_definitions(fuzzed_code PUBLIC HOLDFAST_SOURCE="${root}")
-target_link_libraries(fuzzed_code PUBLIC nlohmann_json::nlohmann_json PkgConfig::RE2 PkgConfig::DEFLATE)
+target_link_libraries(fuzzed_code PUBLIC ${libraries})
 
 foreach(target frames replies scenarios output)
   add_executable(fuzz_${target} ${target}.cpp)

@@ -3,8 +3,8 @@
 // that begins with `=` also gets what follows its first tab encoded. An input with neither is a
 // document as well.
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/wire/base64.hpp"
 #include "protocol/wire/documents.hpp"
 #include "tests/fuzz/inputs.hpp"

@@ -1,7 +1,7 @@
 #include "tests/fuzz/inputs.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/limits.hpp"
 #include "tests/fuzz/target.hpp"
 
 #include <algorithm>

@@ -1,8 +1,9 @@
 #include "tests/fuzz/json_checks.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/json_view.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_fields.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_view.hpp"
+#include "protocol/base/limits.hpp"
 #include "tests/fuzz/target.hpp"
 
 #include <nlohmann/json.hpp>
@@ -24,20 +25,15 @@ template <class Parse> auto attempt(Parse parse) -> std::optional<decltype(parse
   }
 }
 
-/// A lone surrogate or a huge number, which we pass on and the library refuses.
+/// A huge number, which we pass on and the library refuses.
 bool is_beyond_the_library(JsonView view) {
-  const auto beyond = [](const JsonView::Member& member) {
-    return !is_utf8(member.first) || is_beyond_the_library(member.second);
-  };
   switch (view.kind()) {
   case Kind::number:
     return std::isnan(view.number());
-  case Kind::string:
-    return !is_utf8(view.string());
   case Kind::array:
     return std::ranges::any_of(view.items(), is_beyond_the_library);
   case Kind::object:
-    return std::ranges::any_of(view.members(), beyond);
+    return std::ranges::any_of(view.members(), is_beyond_the_library, &JsonView::Member::second);
   default:
     return false;
   }
@@ -81,14 +77,10 @@ void check_object_readers(std::string_view text, const std::optional<JsonView>& 
   for (const auto& [key, value] : salvaged)
     require(attempt([raw = value.raw()] { return JsonView::parse(raw); }).has_value(),
             "what is salvaged is JSON");
-  const auto in_one_pass = attempt([&] { return JsonView::parse_object(text); });
-  require(in_one_pass.has_value() == (view && view->kind() == Kind::object),
-          "both readers accept the same objects");
-  if (in_one_pass) {
+  if (view && view->kind() == Kind::object) {
     const auto raw = [](const auto& member) { return member.second.raw(); };
-    require(std::ranges::equal(*in_one_pass, view->members(), {}, raw, raw) &&
-                std::ranges::equal(*in_one_pass, salvaged, {}, raw, raw),
-            "all readers find the same members");
+    require(std::ranges::equal(view->members(), salvaged, {}, raw, raw),
+            "both readers find the same members");
   }
 }
 
@@ -102,11 +94,11 @@ void check_json(std::string_view text) {
   // The library skips a byte order mark, and takes a NUL for the end.
   if (text.starts_with("\xEF\xBB\xBF") || text.find('\0') != std::string_view::npos)
     return require(!view, "a byte order mark or a NUL is refused");
-  const Json json = Json::parse(text, nullptr, false);
-  if (json.is_discarded())
+  const auto json = attempt([&] { return parse_json(text); });
+  if (!json)
     return require(!view || is_beyond_the_library(*view), "what is not JSON is refused");
   require(view.has_value(), "JSON is accepted");
-  require(is_same(*view, json), "values are read as the library reads them");
+  require(is_same(*view, *json), "values are read as the library reads them");
 }
 
 bool is_json(std::string_view text) {

@@ -1,7 +1,7 @@
 // The output pipeline. An input is a byte that decides the split, one for the inline limit, and
 // what a cell printed, with marks for a planted token and for a gap.
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/text/terminal_filter.hpp"
 #include "tests/fuzz/inputs.hpp"
 #include "tests/fuzz/target.hpp"
@@ -81,6 +81,7 @@ void check(std::string_view input) {
 
   require_clean(streamed);
   require(streamed == whole.text() && streamed == split.text(), "any split gives the same text");
+  require(split.masked() == whole.masked(), "any split gives the same count");
   require(bare_body || streamed.find(token_body) == npos, "no token is left");
   for (const std::string& secret : passed.values())
     require(streamed.find(secret) == npos, "no passed value is left");
@@ -91,6 +92,10 @@ void check(std::string_view input) {
   require(excerpt.truncated || excerpt.text == streamed, "a cut is declared");
   require(excerpt.text == of_whole.text && excerpt.captured == of_whole.captured,
           "any split gives the same excerpt");
+
+  const Excerpt last_state = split.last_state(limit);
+  check_excerpt(last_state, limit, total);
+  require(last_state.text == whole.last_state(limit).text, "any split gives the same last state");
 }
 
 std::vector<std::string> seeds() {
@@ -106,7 +111,7 @@ std::vector<std::string> seeds() {
                 "\033]a" + repetition(1, 65) + "\033[1" + repetition(1, 12),
                 "token=a1B2" + repetition(4, 65) + " after", samples::private_key("\n> log: ", 2),
                 samples::private_key("\n", 1).substr(0, 97) + repetition(65, 16) + "-----END",
-                std::string(2, token_mark),
+                std::string(2, token_mark), "a\n 1%\r50%\b\b\033[A\033[2Kb\033[E\033[3D\033[Jc\r\n",
                 std::string("see ") + token_mark + " and open se" + gap_mark + "same\nthe tail"});
   for (std::string& text : texts)
     text.insert(0, "\x02\x28");

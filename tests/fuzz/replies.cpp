@@ -2,9 +2,9 @@
 // options, then parts: the command's stderr, and in turn noise and an event. The events become true
 // frames, so the target knows what has to come out.
 
-#include "protocol/machines/session/transcript.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/transport/failure.hpp"
+#include "actors/session/transcript.hpp"
+#include "protocol/backends/failure.hpp"
+#include "protocol/base/limits.hpp"
 #include "tests/fuzz/inputs.hpp"
 #include "tests/fuzz/json_checks.hpp"
 #include "tests/fuzz/target.hpp"

@@ -1,9 +1,9 @@
 // The files that `holdfast-sim` reads. An input is a scenario, or a trace if it names an event.
 
+#include "actors/common/history_facts.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/scenario/whole_file.hpp"
 #include "faults/trace/trace_file.hpp"
-#include "protocol/machines/history_facts.hpp"
 #include "tests/fuzz/inputs.hpp"
 #include "tests/fuzz/json_checks.hpp"
 #include "tests/fuzz/target.hpp"
@@ -40,7 +40,7 @@ auto parts_of(const Action& action) {
 
 auto parts_of(const Fault& fault) {
   return std::tuple(fault.kind, fault.at, fault.after, fault.lasts, fault.wipe, fault.inferred,
-                    fault.place.has_value(), parts_of(fault.place.value_or(Place{})));
+                    fault.force, fault.place.has_value(), parts_of(fault.place.value_or(Place{})));
 }
 
 auto parts_of(const CellRequest& request) {
@@ -50,7 +50,8 @@ auto parts_of(const CellRequest& request) {
 
 auto parts_of(const Step& step) {
   return std::tuple(step.kind, step.host, parts_of(step.place), parts_of(step.request), step.stream,
-                    parts_of(step.fault), step.pause, step.background, step.expect, step.observed);
+                    step.force, parts_of(step.fault), step.pause, step.background, step.expect,
+                    step.observed);
 }
 
 auto parts_of(const Scenario& scenario) {
@@ -112,7 +113,8 @@ std::vector<std::string> seeds() {
       R"({"format":1,"seed":7,"settings":{"backend":"ssh://me@[::1]:22","idle_timeout":"never"},
 "steps":[{"cell":{"session":"a","backend":"cmd:env 'A=b c' \"d\"","python":"p","cwd":"/","wait":1e-3,
 "tools":[{"name":"echo"}],"do":[{"set":"x","to":-1.5},{"pad":9}]},"observed":{"displays":[[{}]]},
-"during":[{"at":1.5,"after":2,"fault":"kill","inferred":true}]}]})"};
+"during":[{"at":1.5,"after":2,"fault":"kill","inferred":true},{"at":0,"fault":"interrupt","force":true}]},
+{"interrupt":{"session":"a","force":true}}]})"};
   for (const auto& file : std::filesystem::directory_iterator(HOLDFAST_SOURCE "/scenarios"))
     texts.push_back(read_file(file, scenario_limits::file_bytes));
   return texts;

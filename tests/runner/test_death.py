@@ -23,10 +23,10 @@ class Stream(RunnerTest):
         self.assertEqual(len(pids), 2)
         wait_until(lambda: not any(map(is_running, pids)))
 
-    def interrupted(self, code):
+    def interrupted(self, code, grace=""):
         log = self.kernel.begin(code)
         self.kernel.until(lambda: log.stdout)
-        self.kernel.interrupt()
+        self.kernel.interrupt(grace)
         return self.kernel.finish()
 
     def test_a_death_in_mid_cell_keeps_the_output_and_names_the_cause(self):
@@ -49,7 +49,7 @@ class Stream(RunnerTest):
         os.kill(self.kernel.hello["pid"], signal.SIGKILL)
         if self.wire == "files":
             # A `hello` would tell of the start, which can't be taken back then.
-            wait_until(lambda: not os.path.exists(self.kernel.hello["dir"] + "/socket"))
+            wait_until(lambda: not os.path.exists(self.kernel.hello["dir"] + "/wake"))
         self.assertEqual((self.kernel.death()["started"], log.verbs), (1, []))
 
     def test_a_dead_kernel_leaves_only_its_last_log_and_cause_until_disposed_of(self):
@@ -65,7 +65,7 @@ class Stream(RunnerTest):
         kernel.gone, kernel.log = None, Log(2)
         self.assertEqual(kernel.death()["cause"], "exit")
         self.assertEqual((len(kernel.log.stdout), kernel.log.status), (600_001, "died"))
-        self.assertEqual(kernel.dispose()[0].verb, "disposed")
+        self.assertEqual(kernel.dispose().verb, "disposed")
         self.assertEqual(os.listdir(self.base), [])
 
     def test_an_idle_kernel_exits_but_a_busy_one_does_not(self):
@@ -120,9 +120,26 @@ class Stream(RunnerTest):
         self.interrupted("print(1); time.sleep(60)")
         self.assertEqual(self.value("server.poll()"), "")
 
-    def test_a_cell_that_swallows_the_interrupt_is_killed(self):
-        log = self.interrupted(STUBBORN)
+    def test_a_cell_that_swallows_the_interrupt_is_killed_after_the_grace(self):
+        log = self.interrupted(STUBBORN, 0.1)
         self.assertEqual((log.status, log.death["cause"]), ("interrupted", "interrupt"))
+
+    def test_without_a_grace_each_request_signals_once_and_only_force_kills(self):
+        log = self.kernel.begin(STUBBORN)
+        self.kernel.until(lambda: log.stdout == "1\n")
+        for request, lines in ((1, 2), (1, 2), (2, 3)):
+            self.kernel.interrupt(request=request)
+            self.kernel.ping()
+            self.kernel.until(lambda: log.stdout == "1\n" * lines)
+        self.kernel.interrupt(0, request=3)
+        self.kernel.finish()
+        self.assertEqual((log.death["cause"], log.stdout), ("interrupt", "1\n" * 3))
+
+    def test_an_interrupted_cell_that_goes_on_meets_its_timeout(self):
+        log = self.kernel.begin(STUBBORN, timeout=0.5)
+        self.kernel.until(lambda: log.stdout)
+        self.kernel.interrupt()
+        self.assertEqual((self.kernel.finish().status, log.death["cause"]), ("timeout", "timeout"))
 
     def test_dispose_ends_a_running_cell_as_closed(self):
         family = self.kernel.run(FAMILY)
@@ -130,8 +147,7 @@ class Stream(RunnerTest):
         self.kernel.wire = "stream"
         log = self.kernel.begin(STUBBORN)
         self.kernel.until(lambda: log.stdout)
-        self.kernel.open({"mode": "dispose", "wire": self.wire,
-                          "dispose": [self.kernel.address()]}).rest()
+        self.kernel.dispose(wire=self.wire)
         self.assertEqual(os.listdir(self.base), [])
         self.assertEqual((self.kernel.death()["cause"], log.status), ("closed", "interrupted"))
         self.assert_gone(family)
@@ -183,7 +199,7 @@ class Machine(RunnerTest):
     def test_a_stopped_supervisor_is_disposed_of_all_the_same(self):
         pids = self.kernel.run(FAMILY).stdout.split() + [self.kernel.supervisor()]
         os.kill(pids[-1], signal.SIGSTOP)
-        self.assertEqual(self.kernel.dispose()[0].verb, "disposed")
+        self.assertEqual(self.kernel.dispose().verb, "disposed")
         wait_until(lambda: not any(map(is_running, pids)))
         self.assertEqual(os.listdir(self.base), [])
 

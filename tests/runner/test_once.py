@@ -1,7 +1,7 @@
 """Machines where no kernel can be started, and the one process per call that stands in."""
 import os
 
-from wire import Log, RunnerTest, cell_terms, document, is_running, pieces, wait_until
+from wire import Log, RunnerTest, cell_terms, document, is_running, packs, pieces, wait_until
 
 # Root is exempt from the limit on processes, which stops threads as well as forks.
 NO_FORK = ("import os,resource,sys;os.getuid() or os.setuid(65534);"
@@ -17,7 +17,7 @@ class Common:
         kernel = self.prepare({"mode": "once", "remote_dir": base}, before=self.before)
         kernel.log = Log(1)
         kernel.link = kernel.open(
-            kernel.request, frames or document("cell", cell_terms(1, code, **terms), 1))
+            kernel.request, packs() + (frames or document("cell", cell_terms(1, code, **terms), 1)))
         return kernel
 
     def test_the_cell_runs_and_the_process_exits(self):
@@ -28,6 +28,10 @@ class Common:
                          ("success", "a\n", "b\n", "5", [{"text/plain": "1"}]))
         self.assertEqual(kernel.hello["incarnation"], kernel.request["id"])
         wait_until(lambda: not is_running(kernel.hello["pid"]))
+
+    def test_magics_work(self):
+        log = self.once("%env A=1\na = %env A\ndisplay(0, display_id=True).update(a)").finish()
+        self.assertEqual((log.stdout, log.displays), ("env: A=1\n", [{"text/plain": "'1'"}]))
 
     def test_an_exception_and_an_exit_are_reported(self):
         self.assertEqual(self.once("raise ValueError('x')").finish().error, "ValueError: x")
@@ -70,6 +74,13 @@ class CommonOnStream(Common):
 
 class CommonOnFiles(Common):
     wire = "files"
+
+    def test_a_magic_whose_pack_had_no_room_says_so(self):
+        kernel = self.prepare({"mode": "once", "remote_dir": None}, before=self.before)
+        kernel.log = Log(1)
+        kernel.link = kernel.open(kernel.request,
+                                  packs("cells") + document("cell", cell_terms(1, "!ls"), 1))
+        self.assertIn("no room for magics", kernel.finish().error)
 
     def test_without_a_directory_tools_say_why_they_fail(self):
         self.assertRegex(self.once(TOOL, tools=["echo"]).finish().error,

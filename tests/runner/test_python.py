@@ -1,7 +1,7 @@
 """Cells behave like Python, and can't break the runner."""
 import os
 
-from wire import PYTHON, RunnerTest
+from wire import RunnerTest
 
 
 class Language(RunnerTest):
@@ -162,7 +162,3 @@ class Environment(RunnerTest):
         self.assertEqual(self.value("import mine; open('o', 'w').write('1'); mine.x", kernel), "5")
         kernel.dispose()
         self.assertEqual((odd / "o").read_text(), "1")
-
-    def test_the_interpreters_directory_is_first_on_the_path(self):
-        self.assertEqual(self.value("import os; os.environ['PATH'].split(':')[0]"),
-                         repr(os.path.dirname(PYTHON)))

@@ -1,4 +1,6 @@
 """Tool stubs, and who may call them when."""
+import resource
+
 from wire import RunnerTest, frame
 
 SEARCH = {"name": "get-weather", "description": 'Says """hi""" \\n {x}', "parameters": {
@@ -34,6 +36,19 @@ class Stream(RunnerTest):
         for call in reversed(log.calls):
             self.kernel.reply(call, call["args"]["i"])
         self.assertEqual(self.kernel.finish().value, str(list(range(16))))
+
+    def test_more_callers_than_the_supervisor_may_have_descriptors_are_all_served(self):
+        # A caller takes one descriptor or two, so either may be the one too many.
+        for soft in (40, 41):
+            kernel = self.spawn()
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.prlimit(kernel.supervisor(), resource.RLIMIT_NOFILE, (soft, hard))
+            log = kernel.begin("from concurrent.futures import ThreadPoolExecutor as Pool\n"
+                               "from holdfast_tools import echo\n"
+                               "len(list(Pool(45).map(lambda i: echo(), range(45))))",
+                               tools=["echo"])
+            kernel.until(lambda: len(log.calls) == 45)
+            self.assertEqual(kernel.finish().value, "45")
 
     def test_a_tools_module_never_hides_a_real_module(self):
         (self.cwd / "mine.py").write_text("x = 1")

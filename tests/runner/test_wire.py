@@ -6,7 +6,7 @@ import re
 import resource
 import stat
 
-from wire import (Log, RunnerTest, cell_terms, document, frame, is_running, pieces, program,
+from wire import (Log, RunnerTest, cell_terms, document, embedded, frame, is_running, pieces,
                   wait_until)
 
 # A cell that waits until the test lets it go on.
@@ -32,10 +32,10 @@ class Stream(RunnerTest):
     def test_bytecode_is_used_only_by_the_python_that_it_was_made_for(self):
         before = ("import sys;sys.compiled=[];"
                   "sys.addaudithook(lambda e,a:e=='compile' and sys.compiled.append(a[1]));")
-        compiled_worker = "import sys; '<holdfast>/worker' in sys.compiled"
-        line, newline, rest = program("compiled").partition(b"\n")
+        compiled_worker = "import sys; '<holdfast>/worker.worker' in sys.compiled"
+        line, newline, rest = embedded("compiled_program").partition(b"\n")
         ours = ast.literal_eval(re.search(rb"MAGIC_NUMBER==(.*) else {}", line)[1].decode())
-        kernel = self.spawn(before=before, starter=program("compiled"))
+        kernel = self.spawn(before=before, starter=embedded("compiled_program"))
         theirs = ast.literal_eval(self.value("import importlib.util as u; u.MAGIC_NUMBER", kernel))
         self.assertEqual(self.value(compiled_worker, kernel), str(ours != theirs))
         foreign = line.replace(repr(ours).encode(), b"b'else'") + newline + rest
@@ -83,6 +83,18 @@ class Stream(RunnerTest):
             kernel.drop()
         kernel.send(b"".join(parts[12:]))
         self.assertEqual(kernel.finish().value, "1000000")
+
+    def test_a_half_sent_cell_gives_way_to_another_with_its_number(self):
+        kernel = self.kernel
+        kernel.log = Log(1)
+        start = "a" * 200_000
+        first = pieces("cell", cell_terms(1, f"{start + 'b' * 400_000!r}.count('c')"), 1)
+        kernel.send(b"".join(first[:-1]))
+        kernel.ping()
+        kernel.drop()
+        second = pieces("cell", cell_terms(1, f"{start + 'c' * 400_000!r}.count('c')"), 1)
+        kernel.send(b"".join(second))
+        self.assertEqual(kernel.finish().value, "400000")
 
     def test_a_cell_that_was_refused_never_runs(self):
         kernel = self.kernel
@@ -198,8 +210,38 @@ class Stream(RunnerTest):
         self.assertEqual(len(log.stdout), 5001)
 
     def test_the_programs_fit_a_client_command(self):
-        self.assertLess(len(program("full")), 36 * 1024)
-        self.assertEqual([program(size).count(b"\n") for size in ("full", "small")], [1, 1])
+        for mode in ("spawn", "once", "attach"):
+            self.assertLess(len(embedded(mode + "_program")), 40 * 1024)
+            self.assertEqual(embedded(mode + "_program").count(b"\n"), 1)
+
+    def test_a_start_compiles_no_module_twice(self):
+        noted = self.root / "compiled"
+        spy = ("import sys\ndef hook(event, arguments):\n"
+               "  if event == 'compile' and '<holdfast>' in str(arguments[1]):\n"
+               f"    with open({str(noted)!r}, 'a') as file: print(arguments[1], file=file)\n"
+               "sys.addaudithook(hook)\n")
+        kernel = self.spawn(starter=embedded("spawn_program"), before=spy)
+        del kernel.options["before"]
+        self.value("1", kernel)
+        names = noted.read_text().split()
+        self.assertIn("<holdfast>/worker.worker", names)
+        self.assertEqual([name for name in names if names.count(name) > 1], [])
+
+    def test_hello_lists_a_pack_once_all_its_pieces_have_come(self):
+        kernel = self.spawn(starter=embedded("spawn_program"))
+        first, *rest = pieces("pack", embedded("tools_pack"), 0, 2, 1000)
+        for frames, listed in ((first + first, False), (b"".join(rest), True)):
+            kernel.send(frames)
+            kernel.ping()
+            kernel.drop()
+            kernel.ping()
+            self.assertEqual("tools" in kernel.hello["capabilities"], listed)
+        self.assertIn("cwd", kernel.hello["capabilities"])
+
+    def test_an_unknown_verb_is_answered_once_and_the_link_goes_on(self):
+        self.kernel.send(b"".join(pieces("teleport", b"x" * 30, size=10)) + frame("unsupported"))
+        self.assertEqual(self.value("1"), "1")
+        self.assertEqual(self.kernel.unsupported, ["teleport"])
 
 
 class Files(Stream):

@@ -16,19 +16,22 @@ from pathlib import Path
 
 PYTHON = os.environ.get("HOLDFAST_TEST_PYTHON") or sys.executable
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = Path(os.environ.get("HOLDFAST_TEST_PROGRAMS") or ROOT / "build/protocol")
+PROGRAMS = Path(os.environ.get("HOLDFAST_TEST_PROGRAMS") or ROOT / "build/protocol/embedded")
 BOOT = "import sys;exec(sys.stdin.buffer.readline())"
 # Only a hang takes this long.
 PATIENCE = 60
 PIECE = 48 * 1024
+PACKS = ("cells", "workspace", "tools", "jobs", "script", "notebook", "magics", "habits", "flow")
+# This one goes only ahead of an operation.
+LATER_PACK = "operations"
 TEXTS = ("stdout", "stderr", "value", "background")
 
 Frame = namedtuple("Frame", "verb cell index offset total payload")
 
 
 @functools.lru_cache(None)
-def program(size):
-    return (PROGRAMS / f"{size}_runner_program.txt").read_bytes()
+def embedded(name):
+    return (PROGRAMS / name).read_bytes()
 
 
 def frame(verb, cell=0, index=0, offset=0, total=0, payload=b""):
@@ -44,6 +47,16 @@ def pieces(verb, data, cell=0, index=0, size=PIECE):
 
 def document(*arguments):
     return b"".join(pieces(*arguments))
+
+
+def packs(*names):
+    return b"".join(document("pack", embedded(name + "_pack"), 0, index)
+                    for index, name in enumerate((*PACKS, LATER_PACK)) if name in (names or PACKS))
+
+
+def raw_frame(verb, cell, index, offset, payload):
+    header = f"{verb} {cell} {index} {offset} 0 *{len(payload)}".encode()
+    return b"~hf1 %08x %b\n%b" % (zlib.crc32(payload, zlib.crc32(header)), header, payload)
 
 
 def cell_terms(number, code, tools=(), **terms):
@@ -87,13 +100,16 @@ class Command:
 
     def __init__(self, request, frames=b"", before="", starter=None, **options):
         # Either program can start a kernel on either wire. This way the suites try both.
-        starter = starter or program("full" if request["wire"] == "files" else "compiled")
-        starts = request["mode"] in ("spawn", "once")
+        mode = request["mode"]
+        if mode not in ("spawn", "once"):
+            starter = embedded("attach_program")
+        elif not starter:
+            starter = embedded(f"{mode if request['wire'] == 'files' else 'compiled'}_program")
         self.process = subprocess.Popen([PYTHON, "-c", before + BOOT], bufsize=0, **options,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.buffer = b""
-        self.printed = 0
-        self.send((starter if starts else program("small")) + document("open", request) + frames)
+        self.printed = self.raw_frames = 0
+        self.send(starter + document("open", request) + frames)
         if request["wire"] == "files":
             self.process.stdin.close()
 
@@ -109,14 +125,30 @@ class Command:
         while True:
             while b"\n" in self.buffer:
                 line, _, self.buffer = self.buffer.partition(b"\n")
+                if b" *" in line and line.startswith(b"~hf1 "):
+                    return self.read_raw(line)
                 if found := parse(line):
                     return found
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "no answer"
-            data = self.process.stdout.read(65536)
-            if not data:
+            if not self.read():
                 return None
-            self.printed += len(data)
-            self.buffer += data
+
+    def read(self):
+        assert select.select([self.process.stdout], [], [], PATIENCE)[0], "no answer"
+        data = self.process.stdout.read(65536)
+        self.printed += len(data)
+        self.buffer += data
+        return bool(data)
+
+    def read_raw(self, line):
+        _, crc, verb, *numbers, length = line.split(b" ")
+        length = int(length[1:])
+        assert length <= 256 * 1024
+        while len(self.buffer) < length:
+            assert self.read(), "a raw frame was cut short"
+        payload, self.buffer = self.buffer[:length], self.buffer[length:]
+        assert int(crc, 16) == zlib.crc32(payload, zlib.crc32(line[14:])), line
+        self.raw_frames += 1
+        return Frame(verb.decode(), *map(int, numbers), payload)
 
     def rest(self):
         frames = list(iter(self.next, None))
@@ -186,8 +218,11 @@ class Kernel:
         self.log = Log(0)
         self.outgoing = b""
         self.commands = 0
-        self.hello = self.gone = self.cannot = self.failed = None
+        self.hello = self.gone = self.cannot = self.failed = self.secrets = None
+        self.unsupported = []
         self.pongs = []
+        # What has come for operations and for a cell's whole output, and nobody has taken yet.
+        self.flow_frames = []
 
     def open(self, request, frames=b"", wait=1.5):
         self.commands += 1
@@ -219,10 +254,14 @@ class Kernel:
             self.outgoing += frames
 
     def take(self, found):
-        if found.verb in ("hello", "gone", "cannot", "failed"):
+        if found.verb in ("hello", "gone", "cannot", "failed", "secrets"):
             setattr(self, found.verb, json.loads(found.payload))
         elif found.verb == "pong":
             self.pongs.append(found.index)
+        elif found.verb == "unsupported":
+            self.unsupported.append(found.payload.decode())
+        elif found.verb in ("taken", "output", "operated"):
+            self.flow_frames.append(found)
         elif found.verb == "refused":
             self.log.refused |= found.cell == self.log.number
         elif found.verb != "end" and found.cell == self.log.number:
@@ -255,6 +294,8 @@ class Kernel:
         self.until(lambda: number in self.pongs, wait=0)
 
     def begin(self, code, number=None, **terms):
+        if not set(PACKS) <= set(self.hello["capabilities"]):
+            self.send(packs())
         self.log = Log(number or self.log.number + 1)
         self.send(document("cell", cell_terms(self.log.number, code, **terms), self.log.number))
         return self.log
@@ -277,8 +318,9 @@ class Kernel:
         self.begin(code, **terms)
         return self.finish()
 
-    def interrupt(self):
-        self.send(frame("interrupt", self.log.number))
+    def interrupt(self, grace="", request=1):
+        payload = str(grace).encode()
+        self.send(frame("interrupt", self.log.number, request, 0, len(payload), payload))
 
     def death(self):
         self.until(lambda: self.gone)
@@ -287,8 +329,14 @@ class Kernel:
     def supervisor(self):
         return int(process_fields(self.hello["pid"])[1])
 
-    def dispose(self):
-        return self.open({"mode": "dispose", "dispose": [self.address()]}).rest()
+    def dispose(self, **request):
+        """Returns the `disposed` frame. On `files` that can take several commands."""
+        while True:
+            for found in self.open({"mode": "dispose", "dispose": [self.address()],
+                                    **request}).rest():
+                if found.verb == "disposed":
+                    return found
+            assert request.get("wire", self.wire) == "files"
 
     def close(self):
         if self.hello and self.hello["dir"]:

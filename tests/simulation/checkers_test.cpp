@@ -25,7 +25,7 @@ protected:
     return promises;
   }
 
-  History history = simulate(parse_scenario(R"({"format": 1, "steps": [
+  History history = simulate(parse_scenario(R"({"format": 2, "steps": [
     {"cell": {"session": "a", "do": [{"print": "one"}, {"tool": "echo"}]}},
     {"cell": {"session": "a", "do": []}, "expect": {"kernel": {"reused": true}}},
     {"fault": "kill"},
@@ -104,6 +104,266 @@ TEST_F(Checkers, ObjectToAKernelThatSurvivesItsClose) {
 TEST_F(Checkers, ObjectToABrokenExpectation) {
   result(1).kernel.reused = false;
   EXPECT_THAT(broken(), Contains("expect"));
+}
+
+class OperationCheckers : public Checkers {
+protected:
+  OperationCheckers() {
+    history = simulate(parse_scenario(R"({"format": 3, "steps": [
+      {"set": {"session": "a", "name": "x", "to": "one"}},
+      {"fault": "kill"},
+      {"cell": {"session": "a", "whole": true, "do": [{"print": "two"}]}},
+      {"upload": {"session": "a", "bytes": 20000}},
+      {"download": {"session": "a", "bytes": 20000}},
+      {"download": {"session": "a", "bytes": 200000, "disk": "full"}},
+      {"result": "a"}]})"));
+  }
+
+  Truth::Work& upload() { return history.truth.works.at(1); }
+};
+
+TEST_F(OperationCheckers, AcceptTheHistoryAsItWas) {
+  EXPECT_THAT(broken(), testing::IsEmpty());
+}
+
+TEST_F(OperationCheckers, ObjectToAnAnswerLongAfterTheDataLastMoved) {
+  // It is the healed phase's upload, since a later cell would pass for an orphan in its way.
+  history.calls.at(history.scenario_steps + 1).answers[0].time += 326s;
+  EXPECT_THAT(broken(), Contains("no_hang"));
+}
+
+TEST_F(OperationCheckers, ObjectToAValueThatIsLostInSilence) {
+  result(2).kernel.state_lost = false;
+  EXPECT_THAT(broken(), Contains("no_silent_loss"));
+}
+
+TEST_F(OperationCheckers, ObjectToAnUploadThatWasDoneTwice) {
+  history.truth.works.push_back(upload());
+  EXPECT_THAT(broken(), Contains("at_most_once"));
+}
+
+TEST_F(OperationCheckers, ObjectToAnUploadThatLandsAfterALaterCall) {
+  *upload().ended = history.calls.at(5).made.time;
+  EXPECT_THAT(broken(), Contains("at_most_once"));
+}
+
+TEST_F(OperationCheckers, ObjectToADownloadThatLacksAByte) {
+  history.truth.host_ends.at(4).written.pop_back();
+  EXPECT_THAT(broken(), Contains("whole_or_absent"));
+}
+
+TEST_F(OperationCheckers, ObjectToStagingThatIsLeftOnTheHost) {
+  history.truth.host_ends.at(5) = {.written = "half"};
+  EXPECT_THAT(broken(), Contains("whole_or_absent"));
+}
+
+TEST_F(OperationCheckers, ObjectToStagingThatIsLeftInTheKernel) {
+  upload().ended.reset();
+  EXPECT_THAT(broken(), Contains("whole_or_absent"));
+}
+
+TEST_F(OperationCheckers, ObjectToAWaitWhoseResultHasChanged) {
+  result(6) = {.status = Status::error, .error_code = ErrorCode::no_cell};
+  EXPECT_THAT(broken(), Contains("own_result"));
+}
+
+TEST_F(OperationCheckers, ObjectToAGapInWholeOutputWhetherToldOrNot) {
+  history.calls.at(2).streamed = "to\n";
+  EXPECT_THAT(broken(), Contains("whole_output"));
+  history.truth.omitted.at(2) = 1;
+  EXPECT_THAT(broken(), Contains("whole_output"));
+}
+
+class WorkCheckers : public Checkers {
+protected:
+  WorkCheckers() {
+    history = simulate(parse_scenario(R"({"format": 2, "steps": [
+      {"cell": {"session": "a", "cwd": "/one", "do": [{"job": 1, "prints": "score 0.93"}]}},
+      {"wait": 2},
+      {"fault": "idle_exit"},
+      {"wait": 1},
+      {"cell": {"session": "a", "do": [{"at_exit": 1}, {"print": "amber-lantern-quay"}]}},
+      {"cell": {"session": "a", "do": [{"sleep": 5, "stubborn": true}]},
+       "during": [{"at": "cell_started", "fault": "interrupt"}]}]})"));
+  }
+};
+
+TEST_F(WorkCheckers, AcceptTheHistoryAsItWas) {
+  EXPECT_THAT(broken(), testing::IsEmpty());
+}
+
+TEST_F(WorkCheckers, ObjectToAKillByAnInterruptThatOnlyAsked) {
+  history.truth.namespaces[1].cause = "interrupt";
+  EXPECT_THAT(broken(), Contains("no_unasked_kill"));
+  history.settings.interrupt_grace = 2s;
+  EXPECT_THAT(broken(), testing::Not(Contains("no_unasked_kill")));
+}
+
+TEST_F(WorkCheckers, ObjectToADisposalThatNobodyAskedFor) {
+  history.truth.namespaces[0].cause = "closed";
+  EXPECT_THAT(broken(), Contains("no_unasked_kill"));
+}
+
+TEST_F(WorkCheckers, ObjectToAnIdleExitUnderAWorkingJob) {
+  history.truth.jobs[0].done.reset();
+  EXPECT_THAT(broken(), Contains("no_unasked_kill"));
+  history.truth.namespaces[0].cause.clear();
+  EXPECT_THAT(broken(), Contains("no_unasked_kill"));
+}
+
+TEST_F(WorkCheckers, ObjectToExitHandlersThatWereCutShort) {
+  history.truth.namespaces[1].exit_work = 1s;
+  EXPECT_THAT(broken(), Contains("orderly_end"));
+}
+
+TEST_F(WorkCheckers, ObjectToLastOutputThatIsLost) {
+  result(4).background_output.clear();
+  EXPECT_THAT(broken(), Contains("last_output"));
+}
+
+TEST_F(WorkCheckers, ObjectToLastOutputThatComesTwice) {
+  result(5).background_output = result(4).background_output;
+  EXPECT_THAT(broken(), Contains("last_output"));
+}
+
+TEST_F(WorkCheckers, ObjectToASecretThatShows) {
+  result(4).output = history.truth.runs[1].printed;
+  EXPECT_THAT(broken(), Contains("masking"));
+}
+
+TEST_F(WorkCheckers, ObjectToACellInTheWrongDirectory) {
+  history.truth.runs[0].directory = "/two";
+  EXPECT_THAT(broken(), Contains("directory"));
+}
+
+TEST_F(WorkCheckers, ObjectToATokenOfAKnownShape) {
+  result(4).error = shaped_secret;
+  EXPECT_THAT(broken(), Contains("masking"));
+}
+
+TEST_F(Checkers, ObjectToAResultWithTheIdOfAnotherCell) {
+  result(1).cell_id = result(0).cell_id;
+  EXPECT_THAT(broken(), Contains("own_result"));
+}
+
+TEST_F(Checkers, ObjectToOutputForACellThatNeverRan) {
+  history.truth.runs.erase(history.truth.runs.begin());
+  EXPECT_THAT(broken(), Contains("own_result"));
+}
+
+TEST_F(Checkers, ObjectToALossThatIsToldTwice) {
+  result(history.scenario_steps).kernel = result(3).kernel;
+  history.truth.runs.erase(history.truth.runs.begin() + 2);
+  result(3).ran = Ran::unknown;
+  result(3).status = Status::error;
+  EXPECT_THAT(broken(), Contains("no_false_loss"));
+}
+
+TEST_F(Checkers, ObjectToMoreKernelsThanAllowed) {
+  history.settings.max_kernels = 1;
+  EXPECT_THAT(broken(), Contains("max_kernels"));
+}
+
+TEST_F(Checkers, ObjectToAnInternalErrorThatNothingCaused) {
+  result(1).error_code = ErrorCode::internal;
+  EXPECT_THAT(broken(), Contains("no_hang"));
+}
+
+TEST_F(Checkers, LeaveOutTheTimeWhenAHostWasStopped) {
+  const Call& call = history.calls.at(4);
+  history.calls.at(4).answers[0].time += 326s;
+  history.injections.push_back({.fault = {Fault::Kind::host_suspend},
+                                .began = call.answers[0].time - 326s,
+                                .ended = call.answers[0].time,
+                                .host = call.host.next()});
+  EXPECT_THAT(broken(), Contains("no_hang"));
+  history.injections.back().host = call.host;
+  EXPECT_THAT(broken(), testing::Not(Contains("no_hang")));
+}
+
+class LinkCheckers : public Checkers {
+protected:
+  LinkCheckers() {
+    history = simulate(parse_scenario(R"({"format": 2,
+      "settings": {"reconnect_grace": 1, "on_unreachable": "abandon"}, "steps": [
+      {"cell": {"session": "a", "do": [{"print": "early"}, {"sleep": 20}]},
+       "during": [{"at": 15, "fault": "host_crash"}]},
+      {"cell": {"session": "a", "do": []}},
+      {"cell": {"session": "a", "do": [{"sleep": 60}]},
+       "during": [{"at": 5, "fault": "ssh_stall", "for": 30}]}]})"));
+  }
+
+  /// Makes bytes arrive on `link` five times a second, up to `time`.
+  static void keep_busy(Truth::Link& link, Duration time) {
+    link.heard.clear();
+    for (Duration ago = 3s; ago > 0s; ago -= 200ms)
+      link.heard.push_back(time - ago);
+  }
+};
+
+TEST_F(LinkCheckers, AcceptTheHistoryAsItWas) {
+  EXPECT_THAT(broken(), testing::IsEmpty());
+  EXPECT_EQ(result(2).kernel.cause, Cause::unreachable);
+}
+
+TEST_F(LinkCheckers, ObjectToAnOrphansOutputThatIsDropped) {
+  result(1).background_output.clear();
+  EXPECT_THAT(broken(), Contains("orphan_output"));
+}
+
+TEST_F(LinkCheckers, ObjectToASilenceThatGoesUnnoticed) {
+  history.truth.links[0].heard.resize(1);
+  EXPECT_THAT(broken(), Contains("silent_link"));
+}
+
+TEST_F(LinkCheckers, ObjectToALinkThatIsDroppedWhileItsBytesArrive) {
+  Truth::Link& link = *std::ranges::find(history.truth.links, true, &Truth::Link::distrusted);
+  keep_busy(link, *link.closed);
+  EXPECT_THAT(broken(), Contains("working_link"));
+}
+
+TEST_F(LinkCheckers, ObjectToAKernelThatIsGivenUpOnALinkThatIsOnlySlow) {
+  history.injections.back().fault.kind = Fault::Kind::slow_link;
+  EXPECT_THAT(broken(), testing::Not(Contains("working_link")));
+  keep_busy(history.truth.links.back(), history.calls.at(2).answers[0].time);
+  EXPECT_THAT(broken(), Contains("working_link"));
+}
+
+TEST_F(LinkCheckers, ObjectToAStoppedHostThatBlamesItsLink) {
+  history.injections.back().fault.kind = Fault::Kind::host_suspend;
+  history.injections.back().host = history.calls.at(2).host;
+  EXPECT_THAT(broken(), Contains("working_link"));
+}
+
+TEST_F(LinkCheckers, ObjectToALossThatIsToldAndNotSaved) {
+  history.truth.recorded_at_loss[2] = 0;
+  EXPECT_THAT(broken(), Contains("no_false_loss"));
+}
+
+// The cells that never get a turn sort between the first one and the start of its second kernel.
+TEST(LastOutput, AJobsLineMayGoWithAResultThatNobodyFetches) {
+  const History history = simulate(parse_scenario(R"({"format": 2, "seed": 2, "steps": [
+    {"cell": {"session": "a", "wait": 0.5,
+              "do": [{"job": 0.05, "prints": "score 629173"}, {"tool": "echo", "at_once": 3}]},
+     "during": [{"at": "kernel_spawned", "fault": "state_dir_slow", "for": 0.5, "by": 1}]},
+    {"fault": "zombie", "session": "a"},
+    {"cell": {"session": "a", "do": [], "reset": true}, "background": true},
+    {"cell": {"session": "a", "do": []}, "background": true},
+    {"result": "a", "during": [{"at": "cell_started", "fault": "disk_full", "for": 1},
+                               {"at": "fell_back", "fault": "power_cut"}]}]})"));
+  EXPECT_THAT(check(history), testing::IsEmpty());
+}
+
+TEST(NoHang, ACellOfAFailedSessionMayBeFetchedLongAfterItsDeadline) {
+  const History history = simulate(parse_scenario(R"({"format": 2, "seed": 6,
+    "settings": {"timeout": 10, "connect_timeout": 5}, "steps": [
+    {"cell": {"session": "a", "do": []}},
+    {"fault": "ssh_stall", "for": 9},
+    {"cell": {"session": "a", "do": [], "wait": 2},
+     "during": [{"at": 0.001, "fault": "actor_throws", "for": 15, "actor": "kernel"}]},
+    {"wait": 30},
+    {"result": "a"}]})"));
+  EXPECT_THAT(check(history), testing::IsEmpty());
 }
 
 } // namespace

@@ -13,7 +13,8 @@ constexpr Duration timeout = 200ms;
 Scenario sleeping(Duration time) {
   Scenario scenario{"a sleeping cell", 1};
   scenario.settings.timeout = timeout;
-  scenario.steps.push_back({.actions = {{.kind = Action::Kind::sleep, .duration = time}}});
+  scenario.steps.push_back(
+      {.place = {{"a"}}, .actions = {{.kind = Action::Kind::sleep, .duration = time}}});
   return scenario;
 }
 
@@ -27,11 +28,11 @@ Comparison compare_success_after(Duration time, Duration lag) {
 TEST(Conformance, ACellThatEndsJustAfterItsDeadlineMaySucceed) {
   const Comparison comparison = compare_success_after(timeout + 5ms, 0s);
   EXPECT_EQ(comparison.as_written, 0U);
-  EXPECT_TRUE(comparison.strangers.empty());
+  EXPECT_TRUE(comparison.unmatched.empty());
 }
 
 TEST(Conformance, ASlowMachineDoesNotExcuseAMissedDeadline) {
-  EXPECT_EQ(compare_success_after(timeout + 200ms, 2s).strangers.size(), 1U);
+  EXPECT_EQ(compare_success_after(timeout + 200ms, 2s).unmatched.size(), 1U);
 }
 
 } // namespace

@@ -33,9 +33,9 @@ Duration expect_all_succeed(const Scenario& scenario, std::string_view what, Dur
   for (const Violation& violation : check(history))
     ADD_FAILURE() << "seed " << scenario.seed << ": " << violation.what;
   Duration longest{};
-  for (const Happening& happening : history.events)
-    if (happening.event.what == what)
-      longest = std::max(longest, happening.when.time - from);
+  for (const HistoryEvent& entry : history.events)
+    if (entry.event.what == what)
+      longest = std::max(longest, entry.when.time - from);
   return longest;
 }
 

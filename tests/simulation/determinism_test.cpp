@@ -1,5 +1,5 @@
 #include "faults/campaign/campaign.hpp"
-#include "faults/rigs/janitor.hpp"
+#include "faults/rigs/cleanup_guard.hpp"
 #include "faults/scenario/generator.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/simulator.hpp"
@@ -45,7 +45,7 @@ TEST(Determinism, AMismatchShowsTheFirstEventThatDiffers) {
 
 TEST(Shrinking, ALongFailingScenarioComesDownToItsCause) {
   Scenario scenario = draw_scenario(5);
-  const auto cause = parse_scenario(R"({"format": 1, "steps": [
+  const auto cause = parse_scenario(R"({"format": 2, "steps": [
     {"cell": {"session": "own", "do": [{"print": "x"}]}, "expect": {"kernel": {"remote": false}}}]})");
   scenario.steps.insert(scenario.steps.begin() + 4, cause.steps[0]);
   const Failure shrunk = shrink_failure({scenario, first_violation(scenario).value()});

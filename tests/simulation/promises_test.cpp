@@ -1,49 +1,24 @@
 #include "faults/campaign/failure_file.hpp"
 #include "faults/campaign/sweep.hpp"
-#include "faults/scenario/called_places.hpp"
 #include "faults/scenario/generator.hpp"
 #include "faults/scenario/scenario_file.hpp"
-#include "faults/scenario/shrinker.hpp"
 #include "faults/sim/simulator.hpp"
+#include "tests/simulation/any_scenario.hpp"
 #include "tests/support/properties.hpp"
 
 #include <gmock/gmock.h>
 
 namespace holdfast::faults {
 
-void showValue(const Scenario& scenario,
-               std::ostream& out) { // NOLINT(readability-identifier-naming)
-  out << scenario_text(scenario);
-}
-
 namespace {
 
 using testing::IsEmpty;
-
-/// RapidCheck draws the climate and each step, and shrinks by the cuts that `holdfast-sim` makes.
-rc::Gen<Scenario> scenarios(const std::vector<Fault::Kind>& faults = {}) {
-  const auto seed = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>());
-  const auto build = [faults](std::uint64_t climate_seed, const std::vector<std::uint64_t>& steps) {
-    Climate climate = draw_climate(climate_seed);
-    if (!faults.empty())
-      climate.faults = faults;
-    Scenario scenario{"property " + std::to_string(climate_seed), climate_seed, climate.settings};
-    for (const std::uint64_t step : steps)
-      scenario.steps.push_back(draw_step(climate, step));
-    drop_stray_aims(scenario);
-    return scenario;
-  };
-  const auto steps = rc::gen::scale(0.4, rc::gen::container<std::vector<std::uint64_t>>(seed));
-  return rc::gen::shrink(
-      rc::gen::noShrink(rc::gen::apply(build, seed, steps)),
-      [](const Scenario& scenario) { return rc::seq::fromContainer(simpler_scenarios(scenario)); });
-}
 
 void expect_kept(std::string_view promise, const std::vector<Fault::Kind>& faults, int cases) {
   std::optional<Failure> smallest;
   expect_always(
       [&] {
-        const Scenario scenario = *scenarios(faults);
+        const Scenario scenario = *any_scenario(faults);
         if (const auto violation = first_violation(scenario, promise)) {
           smallest = {scenario, *violation};
           RC_FAIL(violation->what);
@@ -51,8 +26,7 @@ void expect_kept(std::string_view promise, const std::vector<Fault::Kind>& fault
       },
       cases);
   if (smallest)
-    ADD_FAILURE() << describe(
-        save_failure(shrink_failure(*smallest), std::filesystem::absolute("failures")));
+    ADD_FAILURE() << describe(save_failure(*smallest, std::filesystem::absolute("failures")));
 }
 
 struct Threat {
@@ -79,7 +53,11 @@ INSTANTIATE_TEST_SUITE_P(
         Threat{"isolation", {close, host_crash, late_request}},
         Threat{"authority", {ssh_drop, tool_slow, interrupt, kill, host_crash}},
         Threat{"recovers", {ssh_blackhole, host_disk_full, container_remove, disk_full}},
-        Threat{"no_leak", {connection_refused, reply_lost, close, host_exit}}),
+        Threat{"no_leak", {connection_refused, reply_lost, close, host_exit}},
+        Threat{"no_unasked_kill", {interrupt, cancel, ssh_drop, ssh_stall, idle_exit}},
+        Threat{"last_output", {kill, idle_exit, host_crash, reply_lost, no_fork}},
+        Threat{"whole_or_absent", {ssh_drop, truncated_output, late_request, cancel, host_exit}},
+        Threat{"masking", {kill, host_crash, truncated_output, no_fork}}),
     [](const auto& info) { return std::string(info.param.promise); });
 
 TEST(Promises, AllHoldUnderAnyMixOfFaults) {
@@ -113,10 +91,48 @@ TEST(Sweep, EverySingleFaultAtEveryStepHolds) {
   }
 }
 
+// A property that is false on purpose.
+bool memory_never_runs_out(const Scenario& scenario) {
+  return std::ranges::none_of(simulate(scenario).calls, [](const auto& call) {
+    return call.second.result && call.second.result->kernel.cause == Cause::oom;
+  });
+}
+
+TEST(AnyScenario, AFailingPropertyIsShrunkToAMinimalFileThatReplays) {
+  const auto result = rc::detail::checkTestable(
+      [] {
+        RC_ASSERT(memory_never_runs_out(*any_scenario({oom, ssh_drop})));
+      },
+      rc::detail::TestMetadata(), rc::detail::TestParams{.seed = 1});
+  const auto& failure = result.get<rc::detail::FailureResult>();
+  EXPECT_THAT(failure.reproduce.shrinkPath, testing::Not(IsEmpty()));
+
+  const Scenario printed = parse_scenario(failure.counterExample.at(0).second);
+  EXPECT_FALSE(memory_never_runs_out(printed));
+  // At most a cell that makes state, the fault, and a cell that is told.
+  EXPECT_LE(printed.steps.size(), 3);
+  const SimplerScenarios simpler(printed);
+  for (std::size_t place = 0; place < simpler.size(); ++place) {
+    EXPECT_TRUE(memory_never_runs_out(simpler.at(place))) << scenario_text(simpler.at(place));
+  }
+}
+
+TEST(AnyScenario, GrowsWithRapidChecksSize) {
+  const auto steps_at = [](int size) {
+    std::size_t steps = 0;
+    for (std::uint64_t seed = 1; seed <= 50; ++seed) {
+      steps += any_scenario()(rc::Random(seed), size).value().steps.size();
+    }
+    return steps;
+  };
+  EXPECT_EQ(steps_at(0), 50);
+  EXPECT_GT(steps_at(rc::kNominalSize), 3 * steps_at(rc::kNominalSize / 10));
+}
+
 TEST(ScenarioFile, WhatIsWrittenPlaysAsTheScenarioDid) {
   expect_always(
       [] {
-        const Scenario scenario = *scenarios();
+        const Scenario scenario = *any_scenario();
         const Scenario read_back = parse_scenario(scenario_text(scenario));
         RC_ASSERT(first_difference(trace_text(simulate(scenario)), trace_text(simulate(read_back)))
                       .value_or("") == "");

@@ -1,4 +1,4 @@
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/wire/documents.hpp"
 #include "protocol/wire/frame.hpp"
 #include "tests/support/properties.hpp"
@@ -106,6 +106,28 @@ TEST(Documents, MalformedOnesFromTheFarSideAreRefused) {
     EXPECT_FALSE(parse_refusal(text));
     EXPECT_FALSE(parse_call(text + "\n{}"));
   }
+}
+
+TEST(Frames, ARawFrameCarriesAnyBytesHoweverTheyAreSplit) {
+  const Frame raw{Verb::output, {}, 7, 100, 0, std::string("\n~hf1 \0\r\xff", 9)};
+  const Frame pong{Verb::pong};
+  std::string bytes;
+  append_raw_frame(bytes, raw, raw.payload);
+  const std::size_t raw_end = bytes.size();
+  append_frame(bytes, pong);
+  for (std::size_t cut = 0; cut < bytes.size(); ++cut) {
+    FrameReader reader;
+    std::vector<Frame> frames;
+    reader.read(bytes.substr(0, cut), frames);
+    reader.read(bytes.substr(cut), frames);
+    EXPECT_EQ(frames, (std::vector{raw, pong})) << cut;
+  }
+  bytes[raw_end - 1] = 'x';
+  FrameReader reader;
+  std::vector<Frame> frames;
+  reader.read(bytes, frames);
+  EXPECT_TRUE(reader.damaged());
+  EXPECT_TRUE(frames.empty());
 }
 
 TEST(Documents, ToolArgumentsCannotSmuggleASecondLine) {

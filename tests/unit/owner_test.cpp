@@ -1,4 +1,4 @@
-#include "protocol/model/owner.hpp"
+#include "protocol/schema/owner.hpp"
 
 #include <gtest/gtest.h>
 

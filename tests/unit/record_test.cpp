@@ -1,4 +1,4 @@
-#include "protocol/record/record.hpp"
+#include "protocol/schema/record.hpp"
 
 #include <gtest/gtest.h>
 
@@ -18,8 +18,23 @@ const std::string format_1 =
 TEST(Record, FormatOneOpensWhole) {
   const Record record = parse_record(format_1);
   EXPECT_EQ(record.target.backend.context, "/etc/c");
-  EXPECT_EQ(record.news.loss->cause, Cause::oom);
-  EXPECT_EQ(record_text(record), format_1);
+  EXPECT_EQ(record.unreported.loss->cause, Cause::oom);
+  // Format 2 has the same keys, and a kernel's capabilities beside them.
+  std::string expected(format_1);
+  expected.replace(expected.find("1,"), 1, "2");
+  expected.insert(expected.find(R"("cwd")"), R"("capabilities":[],)");
+  EXPECT_EQ(record_text(record), expected);
+}
+
+TEST(Record, AKernelsStartDirectoryIsKeptOnlyUntilItsFirstCellHasBeenReported) {
+  Record record = parse_record(format_1);
+  LiveKernel& kernel = record.kernel.value();
+  EXPECT_EQ(kernel.start_directory, "");
+  kernel.start_directory = "/data";
+  kernel.executions = 1;
+  EXPECT_EQ(parse_record(record_text(record)).kernel.value().start_directory, "/data");
+  kernel.executions = 2;
+  EXPECT_EQ(parse_record(record_text(record)).kernel.value().start_directory, "");
 }
 
 TEST(Record, ACutAnywhereIsDamageThatMayBeReplaced) {
@@ -35,7 +50,7 @@ TEST(Record, ACutAnywhereIsDamageThatMayBeReplaced) {
 
 TEST(Record, ANewerFormatIsLeftAlone) {
   try {
-    parse_record(R"({"format":2})");
+    parse_record(R"({"format":3})");
     ADD_FAILURE();
   } catch (const RecordError& error) {
     EXPECT_FALSE(error.may_replace());

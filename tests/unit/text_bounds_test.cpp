@@ -53,9 +53,9 @@ TEST(TextExcerpt, CountsAreOfRawBytes) {
 
 TEST(TextExcerpt, ASecretThatEndsInARepairedByteIsCountedToItsRawEnd) {
   for (const std::string broken : {"\xFF", "\xE8\xAA", "\xF0\x9F\x99"}) {
-    const std::string raw = "token=a1B2c3" + broken;
+    const std::string raw = "password=a1B2c3" + broken;
     const CapturedText text = captured(raw);
-    ASSERT_EQ(text.text(), "token=[REDACTED]");
+    ASSERT_EQ(text.text(), "password=[REDACTED]");
     EXPECT_EQ(text.excerpt(1).omitted, raw.size());
     EXPECT_EQ(text.excerpt(1).captured, 0);
   }

@@ -53,18 +53,20 @@ TEST(TextProperty, AnySplitOfTheSameBytesGivesTheSameTextAndCounts) {
     const std::string head = awkward_output();
     const std::size_t gap = below(2) * 1000;
     const std::string tail = awkward_output();
-    CapturedText whole(exact);
+    const Secrets secrets = below(8) == 0 ? Secrets::unmasked() : exact;
+    CapturedText whole(secrets);
     whole.append(head);
     whole.skip(gap);
     whole.append(tail);
     whole.finish();
 
-    CapturedText split(exact);
+    CapturedText split(secrets);
     std::string streamed = feed_in_pieces(split, head);
     streamed += split.skip(gap);
     streamed += feed_in_pieces(split, tail);
     streamed += split.finish();
     RC_ASSERT(streamed == std::string(whole.text()));
+    RC_ASSERT(split.masked() == whole.masked());
 
     const std::size_t limit = below(300);
     const Excerpt excerpt = split.excerpt(limit);
@@ -73,6 +75,38 @@ TEST(TextProperty, AnySplitOfTheSameBytesGivesTheSameTextAndCounts) {
     RC_ASSERT(excerpt.total == head.size() + gap + tail.size());
     RC_ASSERT(excerpt.omitted >= gap && excerpt.omitted <= excerpt.total);
     RC_ASSERT(excerpt.captured + excerpt.omitted == excerpt.total);
+  });
+}
+
+TEST(TextProperty, AnySplitOfRedrawsGivesTheSameLastStateWhoseCountsAddUp) {
+  const std::vector<std::string> strokes{
+      "\n",     "\r",     "\b",     "\r\n", "\033[A", "\033[2B", "\033[3D",     "\033[K",
+      "\033[J", "\033[G", "\033[m", "語",   "  ",     "50%",     "open sesame", "\xff"};
+  expect_always([&] {
+    std::string head;
+    std::string tail;
+    for (const std::string& stroke :
+         *rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(strokes)))
+      (below(2) == 0 ? head : tail) += stroke;
+    const std::size_t gap = below(2) * 1000;
+    CapturedText whole(exact);
+    whole.append(head);
+    whole.skip(gap);
+    whole.append(tail);
+    whole.finish();
+    CapturedText split(exact);
+    feed_in_pieces(split, head);
+    split.skip(gap);
+    feed_in_pieces(split, tail);
+    split.finish();
+
+    const std::size_t limit = below(100);
+    const Excerpt state = split.last_state(limit);
+    RC_ASSERT(state.text == whole.last_state(limit).text);
+    RC_ASSERT(clean(state.text, exact) == state.text);
+    RC_ASSERT(state.total == head.size() + gap + tail.size());
+    RC_ASSERT(state.omitted >= gap && state.omitted <= state.total);
+    RC_ASSERT(state.captured + state.omitted == state.total);
   });
 }
 

@@ -62,6 +62,9 @@ inline std::vector<std::string> tokens() {
           "npm_" + noise(36),
           "pypi-AgE" + noise(170),
           "eyJ" + noise(33) + ".eyJ" + noise(80) + "." + noise(43),
+          "gsk_" + noise(52),
+          "dckr_pat_" + noise(27),
+          "SG." + noise(22) + "." + noise(43),
           private_key()};
 }
 
@@ -97,7 +100,62 @@ inline std::vector<Placed> placed_secrets() {
           {"sent Bearer ", opaque, " twice"},
           {"postgresql://u:", "hunter22", "@h"},
           {"redis://:", "p@ss:w0rd", "@h:6379/0"},
-          {"https://hooks.slack.com/services/", "T000/B000/" + noise(24), ""}};
+          {"https://hooks.slack.com/services/", "T000/B000/" + noise(24), ""},
+          // Passwords that people and generators choose
+          {"DB_PASSWORD=", "Xk7&mQ2vLp9zR4tW", "\n"},
+          {"run with DB_PASSWORD=", "Xk7&mQ2(Lp;9zR,4t", " now"},
+          {"SECRET_KEY=", "dev-k#2(x@q!7&z)w$9_v", "\n"},
+          {"password: ", "Summer_2024", "\n"},
+          {"{'password': '", "$uperSecret!", "'}"},
+          {"{'password': '", "12345678", "'}"},
+          {"{'password': '", "May2024", "'}"},
+          {"{'user': 'ada', 'pass': '", "hunter22", "'}"},
+          {"password = \"", "correct horse battery staple", "\"\n"},
+          {R"({"password": ")", R"(it's \"4\" me\\)", R"(", "n": 1})"},
+          {"Server=db;Pwd=", "Winter#24", ";Database=shop"},
+          {"ALTER USER ada PASSWORD '", "hunter22", "';"},
+          {"machine example.org login ada password ", "Winter#24", "\n"},
+          // Names, lists and tables
+          {"GITHUB_PAT=", opaque, "\n"},
+          {"SECRET_KEY_BASE: ", noise(64, "0123456789abcdef"), "\n"},
+          {"Your API key is ", opaque, "\n"},
+          {R"({"api_keys": [")", opaque, R"("]})"},
+          {"api_keys:\n  - ", opaque, "\nport: 1"},
+          {"{'api_keys': {'search': '", opaque, "'}}"},
+          {"auth=('ada', '", opaque, "')"},
+          {"- name: DB_PASSWORD\n  value: ", "hunter22", "\n"},
+          {"api_key    ", opaque, "\ndtype: object"},
+          {"private_key: >-\n  ", opaque, "\nport: 1"},
+          // Nested and escaped notations
+          {R"("{\"a\": \"{\\\"token\\\": \\\")", opaque, R"(\\\"}\"}")"},
+          {"{&#x27;password&#x27;: &#x27;", "Xk7&amp;mQ2&lt;v", "&#x27;}"},
+          {"<pre>password=", "Xk7&amp;mQ2v", "</pre>"},
+          {"<th>password</th>\n  <td>", "Xk7&amp;mQ2v", "</td>"},
+          {"<password>", "hunter22", "</password>"},
+          {R"(<Pass encoding="base64">)", opaque, "</Pass>"},
+          {"can't reach cmd:tool --token ", "abc123madeup456", ": refused"},
+          {R"(<add key="ApiKey" value=")", opaque, R"("/>)"},
+          {"next=%2Fa%3Ftoken%3D", opaque, "%26b%3D1"},
+          // Headers and URLs
+          {"{'Authorization': 'Bearer '\n                  '", opaque, "'}"},
+          {"{&quot;Authorization&quot;: &quot;Basic ", "dTpwdw==", "&quot;}"},
+          {"Cookie: theme=dark; sid=", opaque, "; lang=en"},
+          {"Set-Cookie: session=", opaque, "; Path=/; HttpOnly"},
+          {"https://", noise(40, "0123456789abcdef"), "@example.org/a.git"},
+          {"https://", opaque, ":x-oauth-basic@example.org/a.git"},
+          {"postgresql://u:", "hun/ter22", "@h/db"},
+          {"https://a.example/b?sv=2024&sig=", opaque + "%3D", "&sp=r"},
+          // Command lines
+          {"cmd:kubectl --token ", "abc123madeup456", " exec -i pod --"},
+          {"tool --password=", "swordfish", " run"},
+          {"tool --api-key '", opaque, "' run"},
+          {"['tool', '--password', '", "hunter22", "']"},
+          {"curl -s -u ada:", "swordfish", " https://example.org"},
+          {"['curl', '--user', 'ada:", "open wide", "']"},
+          {"mysql -u ada -p", "swordfish", " shop"},
+          {"cmd:sshpass -p ", "swordfish", " ssh -p 2222 box"},
+          {"docker login -u ada -p ", "swordfish", " example.org"},
+          {"/usr/bin/redis-cli -h db -a ", "swordfish", " ping"}};
 }
 
 inline std::string clean(std::string_view raw, const Secrets& secrets = {}) {

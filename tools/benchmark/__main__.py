@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import breakdown, commands, latency, memory, report
+from . import breakdown, commands, latency, memory, report, transfers
 from .report import Row
 from .setting import Setting, Skipped, WrongAnswer
 
@@ -21,6 +21,10 @@ MEASUREMENTS: dict[str, Callable[[Setting], list[Row]]] = {
     "files": commands.files_wire,
     "death": latency.death,
     "print": latency.printing,
+    "copy": transfers.on_loopback,
+    "slow-copy": transfers.on_slow_link,
+    "tree": transfers.many_files,
+    "huge": transfers.huge_file,
     "kernel": memory.idle_kernel,
     "host": memory.idle_host,
     "cpu": breakdown.warm_cell,

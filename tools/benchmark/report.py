@@ -45,6 +45,8 @@ Outcomes = dict[str, list[Row] | Skipped]
 
 
 def amount(value: float, unit: str) -> str:
+    if unit == "s" and value >= 0.9995:
+        return f"{value:.3g} s"
     scale, name = {"s": (1e6, " µs") if value < 9.995e-4 else (1e3, " ms"), "B": (1e-6, " MB"),
                    "%": (100, "%"), "": (1, "")}[unit]
     return f"{float(f'{value * scale:.3g}'):g}{name}"

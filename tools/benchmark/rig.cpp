@@ -16,8 +16,18 @@ void offer(const nlohmann::json& way_in) {
   std::cin.ignore(std::numeric_limits<std::streamsize>::max());
 }
 
+// `scp` needs this.
+const SshRig::Options with_sftp{.server_config = "Subsystem sftp internal-sftp"};
+
+void offer_slow_ssh() {
+  constexpr std::size_t bytes_a_second = 10'000'000;
+  SshRig rig(with_sftp);
+  rig.network().throttle(bytes_a_second);
+  offer({{"backend", SshRig::uri()}, {"ssh_config", rig.client_config().string()}});
+}
+
 void offer_ssh() {
-  const SshRig rig;
+  const SshRig rig(with_sftp);
   // Past the proxy, whose delay would pull every ratio towards 1.
   const auto config = rig.home() / "direct_config";
   write_file(config,
@@ -36,14 +46,19 @@ void offer_docker() {
 
 int main(int count, char** arguments) {
   const std::string_view kind = count == 2 ? arguments[1] : "";
-  if (kind != "ssh" && kind != "docker") {
-    std::cerr << "usage: holdfast-rig ssh | docker\n";
+  using namespace holdfast::rigs;
+  const auto bring_up = kind == "ssh"        ? offer_ssh
+                        : kind == "slow-ssh" ? offer_slow_ssh
+                        : kind == "docker"   ? offer_docker
+                                             : nullptr;
+  if (bring_up == nullptr) {
+    std::cerr << "usage: holdfast-rig ssh | slow-ssh | docker\n";
     return 2;
   }
   try {
     holdfast::prepare_host_process();
-    kind == "ssh" ? holdfast::rigs::offer_ssh() : holdfast::rigs::offer_docker();
-  } catch (const holdfast::rigs::Unavailable& reason) {
+    bring_up();
+  } catch (const Unavailable& reason) {
     std::cerr << reason.what() << '\n';
     return 3;
   } catch (const std::exception& error) {

@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/holdfast")
 
 install(TARGETS holdfast_library EXPORT holdfast INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS holdfast_actors holdfast_protocol EXPORT holdfast
+install(TARGETS holdfast_actors holdfast_machines holdfast_protocol EXPORT holdfast
         ARCHIVE DESTINATION "${CMAKE_INSTALL_LIBDIR}/holdfast")
 install(DIRECTORY actors/library/include/ TYPE INCLUDE)
 

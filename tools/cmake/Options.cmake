@@ -4,6 +4,7 @@ option(HOLDFAST_PROGRAMS "Build holdfast and holdfast-sim" ${PROJECT_IS_TOP_LEVE
 option(HOLDFAST_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HOLDFAST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HOLDFAST_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+option(HOLDFAST_UNITY "Compile the files of each folder together" ON)
 set(HOLDFAST_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -42,6 +43,33 @@ endif()
 # Sets `variable` to the .cpp files under the given folders of the current directory.
 function(holdfast_sources variable)
   list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  list(TRANSFORM patterns REPLACE "^[.]/" "")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Makes each folder one translation unit, in every target of `directory` and below. Most of a small
+# file's compile time goes to library headers, which a folder then reads once.
+function(holdfast_unity_by_folder directory)
+  get_property(targets DIRECTORY "${directory}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    # Generated files stay alone, and so do those named one by one, which have relative paths.
+    list(FILTER sources INCLUDE REGEX "^/")
+    list(FILTER sources EXCLUDE REGEX "_(program|template)[.]cpp$")
+    foreach(source ${sources})
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      # CAF's headers are the slowest of all, so every file that needs them shares one unit.
+      if(source MATCHES "_actor[.]cpp$")
+        set(group runtime)
+      endif()
+      set_source_files_properties("${source}" DIRECTORY "${directory}" PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endforeach()
+  get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
+  foreach(child ${children})
+    holdfast_unity_by_folder("${child}")
+  endforeach()
 endfunction()

@@ -2,48 +2,84 @@
 
 Usage: embed_runner.py RUNNER_DIRECTORY OUTPUT.cpp [PROGRAM_DIRECTORY]
 
-PROGRAM_DIRECTORY gets the same programs as plain files, for the runner's tests.
+PROGRAM_DIRECTORY gets the same programs and packs as plain files, for the runner's tests.
 """
 from __future__ import annotations
 
 import ast
 import base64
-import builtins
-import itertools
 import json
-import keyword
 import marshal
 import re
-import string
 import sys
 import zlib
-from collections import Counter
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
 # A `client` command carries 46 KiB of stdin, and frames need their share.
-PROGRAM_LIMIT = 36 * 1024
-SMALL_MODULES = ("loader", "command", "codec", "channel", "attach", "remains", "machine",
-                 "disposal", "processes")
-# Names that the bootstrap uses, or that a cell can see.
-PUBLIC_NAMES = ("start", "main", "join", "ToolError", "display", "objects", "fn")
+PROGRAM_LIMIT = 40 * 1024
+# Packs follow as frames, over as many commands as they need, so their size is not bound.
+PACKS = {
+    "cells": ("worker.displays", "worker.open_files", "worker.shutdown", "worker.spawned_children",
+              "worker.standard_library", "worker.supervisor_client", "worker.top_level_await",
+              "worker.tracebacks"),
+    "workspace": ("worker.workspace",),
+    "tools": ("supervisor.calls", "worker.stubs", "worker.tool_access", "worker.tools"),
+    "jobs": ("supervisor.jobs",),
+    "script": ("worker.script",),
+    "notebook": ("worker.caller", "worker.imported_files", "worker.ipython_shell",
+                 "worker.live_displays", "worker.notebook_libraries", "worker.shell"),
+    "magics": ("worker.autoreload", "worker.cell_syntax", "worker.commands", "worker.file_magics",
+               "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
+               "worker.stale_modules", "worker.timing"),
+    "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
+               "worker.history", "worker.installs", "worker.withheld"),
+    "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
+             "supervisor.pull", "supervisor.whole_output"),
+    "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
+                   "worker.channel", "worker.completion", "worker.download", "worker.isolation",
+                   "worker.json_forms", "worker.json_writer", "worker.operation", "worker.staging",
+                   "worker.summaries", "worker.upload", "worker.values", "worker.variables"),
+}
+# Bytecode is twice the size of source, and every local start would have to read it.
+# Any cell that imports needs `imported_files`.
+WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "supervisor.crash",
+                    "worker.event_loop"} - {"worker.imported_files"}
+# Even on `local` this one is sent as frames, so that a start does not have to read it.
+LATER_PACK = "operations"
+LOADER = "common.loader"
+ENTRY = "command.main"
+# A program has what its entry imports, less the packs and these modules of other modes.
+OTHER_MODES = {
+    "spawn": ("command.once",),
+    "once": ("command.spawn", "command.attach", "command.dead_kernel", "common.wire_files",
+             "supervisor.death_record", "supervisor.journal", "supervisor.secrets"),
+    "attach": ("command.spawn", "command.once"),
+}
 
 # One line that any Python 3 can parse. The search path is put in order before the first import,
 # since the working directory or PYTHONPATH may hold a zlib.py.
 BOOTSTRAP = (
     "import sys,os;"
-    "sys.version_info<(3,8) and (os.write(1,{too_old!r}),os._exit(0));"
+    "(sys.version_info<(3,8) or sys.implementation.name!='cpython')"
+    "and(os.write(1,{unfit!r}),os._exit(0));"
     "p=sys.path[:];"
     "sys.path[:]=sorted(filter(None,p),key=lambda e:not e.startswith("
     "(sys.base_prefix.rstrip('/')+'/lib',sys.base_exec_prefix.rstrip('/')+'/lib')));"
     "{unpack};"
-    "m=type(sys)('holdfast.loader');"
+    "m=type(sys)('holdfast.common.loader');"
     "exec({loader},vars(m));"
-    "m.start(m,s,p,'command'{compiled}).main()\n"
+    "m.start(m,s,p,'command.main'{extras}).main()\n"
 )
+# The inverse of `base85`. Python's own decoder is slow to import and to run, so this one does all
+# groups at once: it reads the text as one number, and masks out one digit of each group at a time.
 FROM_THE_LINE = (
-    "import zlib,binascii;"
-    "s=zlib.decompress(binascii.a2b_base64({packed!r})).decode().split('\\0');"
+    "import zlib;"
+    "x=int.from_bytes({text!r}.replace(b'}}',b'\\\\'),'big');"
+    "m=int.from_bytes(b'\\0\\0\\0\\0\\1'*{groups},'big');"
+    "x=bytearray(sum(((x>>8*k&m*255)-40*m)*85**k for k in range(5)).to_bytes(5*{groups},'big'));"
+    "del x[::5];"
+    "s=zlib.decompress(x).decode().split('\\0');"
     "s=dict(zip(s[::2],s[1::2]))"
 )
 # Bytecode is used on the same terms as a .pyc file: by the Python whose magic number it bears.
@@ -52,7 +88,7 @@ FROM_STDIN = (
     "s,c=marshal.loads(sys.stdin.buffer.read({size}));"
     "c=c if e.MAGIC_NUMBER=={magic!r} else {{}}"
 )
-COMPILE_LOADER = "compile(s['loader'],'<holdfast>/loader','exec')"
+COMPILE_LOADER = f"compile(s[{LOADER!r}],'<holdfast>/{LOADER}','exec')"
 
 
 class Stripper(ast.NodeTransformer):
@@ -91,125 +127,107 @@ class Stripper(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_FunctionDef
 
 
-def fixed_names(node: ast.AST) -> list[str]:
-    """Names that may be looked up by their spelling, from here or from outside the runner."""
-    if isinstance(node, ast.Attribute):
-        return [node.attr]
-    if isinstance(node, ast.keyword):
-        return [node.arg or ""]
-    if isinstance(node, ast.Constant):
-        return [str(node.value)]
-    if isinstance(node, ast.arguments):
-        return [each.arg for each in node.kwonlyargs]
-    if isinstance(node, (ast.Import, ast.ImportFrom)):
-        own = isinstance(node, ast.ImportFrom) and node.level and node.module
-        return [name or "" for each in node.names for name in (each.name, each.asname) if not own]
-    if isinstance(node, ast.ClassDef):
-        members = [target for each in node.body for target in getattr(each, "targets", [each])]
-        return [getattr(each, "id", "") + getattr(each, "name", "") for each in members]
-    return []
+def read_module(path: Path) -> str:
+    """The source without its types, which would have the far side import `typing`."""
+    tree = Stripper().visit(ast.parse(path.read_text("utf-8"), path.name, feature_version=(3, 8)))
+    # Tabs compress better. No string spans lines, since `unparse` escapes newlines.
+    return re.sub(r"\n+( *)", lambda gap: "\n" + "\t" * (len(gap[1]) // 4), ast.unparse(tree))
 
 
-def shorten_names(trees: list[ast.Module]) -> None:
-    """Gives every other name a short one, the same in all modules. This saves a tenth."""
-    nodes = [node for tree in trees for node in ast.walk(tree)]
-    fixed = {name for node in nodes for name in fixed_names(node)}
-    fixed.update(dir(builtins), keyword.kwlist, keyword.softkwlist, PUBLIC_NAMES)
-    places = [(node, field) for node in nodes for field in ("id", "arg", "name")
-              if isinstance(getattr(node, field, None), str)]
-    uses = Counter(getattr(node, field) for node, field in places)
-    spellings = ("".join(letters) for size in (1, 2)
-                 for letters in itertools.product(string.ascii_letters, repeat=size))
-    free = (name for name in spellings if name not in fixed)
-    short = {name: next(free) for name, _ in uses.most_common()
-             if name not in fixed and not name.startswith("__")}
-    for node, field in places:
-        setattr(node, field, short.get(getattr(node, field), getattr(node, field)))
-    for node in nodes:
-        if isinstance(node, (ast.Global, ast.Nonlocal)):
-            node.names = [short.get(name, name) for name in node.names]
+def imports_of(name: str, text: str) -> set[str]:
+    """The runner's modules that this one imports, inside functions too."""
+    found = set()
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            target = name.split(".")[:-node.level] + (node.module or "").replace(".", " ").split()
+            found |= {".".join([*target, alias.name][:2]) for alias in node.names}
+    return found
 
 
-def join_lines(text: str) -> str:
-    """Puts each run of simple statements on one line: its header's, if it is the whole block."""
-    simple = r"[^\t@\n](?:.*[^:\n])?"
-    text = re.sub(rf"(?m)^(\t*){simple}$(?:\n\1{simple}$)+",
-                  lambda run: run[0].replace("\n" + run[1], ";"), text)
-    return re.sub(rf"(?m)^(\t*)(\w.*:)\n\1\t({simple})$(?!\n\1\t)", r"\1\2\3", text)
+def core_of(modules: dict[str, str], left_out: set[str]) -> dict[str, str]:
+    """The modules that the entry needs, directly or through a pack, less the packs' own."""
+    names = [LOADER, ENTRY]
+    for name in names:
+        names += sorted(imports_of(name, modules[name]) - left_out - set(names))
+    packed = {name for pack in PACKS.values() for name in pack}
+    return {name: modules[name] for name in sorted(set(names) - packed)}
 
 
-def compact(tree: ast.Module) -> str:
-    """The source without the spaces and line breaks that Python can do without."""
-    text = ast.unparse(tree)
-    # With docstrings gone no string spans lines, so all leading space is indentation.
-    text = re.sub(r"(?m)^(?:    )+", lambda indent: "\t" * (len(indent[0]) // 4), text)
-    text = re.sub(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")| (?=[^\w.])|(?<=[^\w]) """,
-                  lambda match: match[1] or "", text)
-    text = join_lines(re.sub(r"\n+", "\n", text))
-    if ast.dump(ast.parse(text, feature_version=(3, 8))) != ast.dump(ast.parse(ast.unparse(tree))):
-        sys.exit("removing spaces changed the meaning of:\n" + text)
-    return text
-
-
-def read_modules(runner: Path) -> dict[str, str]:
-    trees = {path.stem: Stripper().visit(ast.parse(path.read_text("utf-8"), path.name))
-             for path in sorted(runner.glob("[a-z]*.py"))}
-    shorten_names(list(trees.values()))
-    return {name: compact(tree) for name, tree in trees.items()}
-
-
-def too_old_frame() -> bytes:
-    reason = json.dumps({"reason": "Python 3.8 or newer is needed; this one is older"}).encode()
+def unfit_frame() -> bytes:
+    reason = json.dumps({"reason": "CPython 3.8 or newer is needed; this Python is older, "
+                                   "or another kind such as PyPy"}).encode()
     body = b"failed 0 0 0 %d %b" % (len(reason), base64.b64encode(reason))
     return b"~hf1 %08x %b\n" % (zlib.crc32(body), body)
 
 
+def deflate(modules: dict[str, str]) -> bytes:
+    joined = "\0".join(f"{name}\0{text}" for name, text in modules.items())
+    return zlib.compress(joined.encode(), 9)
+
+
+def base85(data: bytes) -> bytes:
+    """Five digits from `(` upwards for each four bytes, with `}` in place of the backslash.
+
+    It is 2 kB shorter than base64, and in a `once` command that is most of the room for the cell.
+    """
+    words = (int.from_bytes(data[at:at + 4].ljust(4), "big") for at in range(0, len(data), 4))
+    digits = bytes(40 + word // 85 ** place % 85 for word in words for place in (4, 3, 2, 1, 0))
+    return digits.replace(b"\\", b"}")
+
+
 def portable_program(modules: dict[str, str]) -> bytes:
     """One short line of ASCII, which any transport can carry."""
-    joined = "\0".join(f"{name}\0{text}" for name, text in modules.items())
-    unpack = FROM_THE_LINE.format(packed=base64.b64encode(zlib.compress(joined.encode(), 9)))
-    line = BOOTSTRAP.format(too_old=too_old_frame(), unpack=unpack, loader=COMPILE_LOADER,
-                            compiled="")
+    text = base85(deflate(modules))
+    unpack = FROM_THE_LINE.format(text=text, groups=len(text) // 5)
+    line = BOOTSTRAP.format(unfit=unfit_frame(), unpack=unpack, loader=COMPILE_LOADER,
+                            extras="")
     if len(line) >= PROGRAM_LIMIT:
-        sys.exit(f"the runner program takes {len(line)} bytes; the limit is {PROGRAM_LIMIT}")
+        sys.exit(f"a runner program takes {len(line)} bytes, and the limit is {PROGRAM_LIMIT}; "
+                 "move a module that only cells need to a pack")
     return line.encode("ascii")
 
 
 def compiled_program(modules: dict[str, str]) -> bytes:
-    """A line, then the sources and this Python's bytecode for them."""
+    """A line, then the modules' sources and this Python's bytecode for them."""
+    modules = {name: text for name, text in modules.items() if name not in PACKS[LATER_PACK]}
     compiled = {name: marshal.dumps(compile(text, "<holdfast>/" + name, "exec", dont_inherit=True))
-                for name, text in modules.items()}
+                for name, text in modules.items() if name not in WITHOUT_BYTECODE}
     # Every Python 3 reads format 2, and its bytes are the same in every build.
     data = marshal.dumps((modules, compiled), 2)
     line = BOOTSTRAP.format(
-        too_old=too_old_frame(), unpack=FROM_STDIN.format(size=len(data), magic=MAGIC_NUMBER),
-        loader="marshal.loads(c['loader']) if c else " + COMPILE_LOADER, compiled=",c")
+        unfit=unfit_frame(), unpack=FROM_STDIN.format(size=len(data), magic=MAGIC_NUMBER),
+        loader=f"marshal.loads(c[{LOADER!r}]) if c else {COMPILE_LOADER}",
+        extras=f",c,{[pack for pack in PACKS if pack != LATER_PACK]}")
     return line.encode("ascii") + data
 
 
-def definition(name: str, program: bytes) -> str:
+def definition(name: str, content: bytes) -> str:
     escaped = [chr(byte) if 32 <= byte < 127 and byte not in b'"?\\' else f"\\{byte:03o}"
-               for byte in program]
+               for byte in content]
     literals = "\n".join(f'    "{"".join(escaped[at:at + 96])}"'
-                         for at in range(0, len(program), 96))
-    return (f"std::string_view {name}_runner_program() {{\n"
-            f"  return {{\n{literals},\n    {len(program)}}};\n}}\n")
+                         for at in range(0, len(content), 96))
+    return f"std::string_view {name}() {{\n  return {{\n{literals},\n    {len(content)}}};\n}}\n"
 
 
 def main(runner: str, output: str, program_directory: str | None = None) -> None:
-    modules = read_modules(Path(runner))
-    programs = {"full": portable_program(modules),
-                "small": portable_program({name: modules[name] for name in SMALL_MODULES}),
-                "compiled": compiled_program(modules)}
+    modules = {f"{path.parent.name}.{path.stem}": read_module(path)
+               for path in sorted(Path(runner).glob("*/[a-z]*.py"))}
+    parts = {mode + "_program": portable_program(core_of(modules, set(left_out)))
+             for mode, left_out in OTHER_MODES.items()}
+    parts["compiled_program"] = compiled_program(modules)
+    for pack, names in PACKS.items():
+        parts[pack + "_pack"] = pack.encode() + b"\n" + deflate(
+            {name: modules[name] for name in names})
     Path(output).write_text(
         "// Generated by tools/cmake/embed_runner.py from protocol/runner/.\n"
         '#include "protocol/wire/runner_program.hpp"\n\n'
-        '#pragma GCC diagnostic ignored "-Woverlength-strings"\n\nnamespace holdfast {\n\n'
-        + "\n".join(definition(name, program) for name, program in programs.items())
-        + "\n} // namespace holdfast\n")
+        '#pragma GCC diagnostic ignored "-Woverlength-strings"\n\nnamespace holdfast::runner {\n\n'
+        + "\n".join(definition(name, content) for name, content in parts.items())
+        + "\n} // namespace holdfast::runner\n")
     if program_directory:
-        for name, program in programs.items():
-            Path(program_directory, f"{name}_runner_program.txt").write_bytes(program)
+        Path(program_directory).mkdir(exist_ok=True)
+        for name, content in parts.items():
+            Path(program_directory, name).write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-#include "actors/real/io/fd.hpp"
-#include "protocol/record/record_store.hpp"
-#include "protocol/settings/wording.hpp"
+#include "actors/platform/io/fd.hpp"
+#include "protocol/schema/record_store.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/cli/command_line.hpp"
 #include "tools/holdfast/cli/console.hpp"
 #include "tools/holdfast/cli/help.hpp"
@@ -49,8 +49,10 @@ std::string take_subcommand_name(std::span<const Subcommand> commands, Words& wo
 }
 
 int dispatch(Words words) {
-  const std::vector commands{exec_command(),   repl_command(),  sessions_command(), close_command(),
-                             doctor_command(), serve_command(), mcp_command()};
+  const std::vector commands{exec_command(),      repl_command(),     wait_command(),
+                             interrupt_command(), upload_command(),   download_command(),
+                             variables_command(), sessions_command(), close_command(),
+                             doctor_command(),    serve_command(),    mcp_command()};
   if (words.empty()) {
     print_remark("a command is needed\n\n" + program_help(commands));
     return exit_code::usage;

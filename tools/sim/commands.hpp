@@ -34,7 +34,7 @@ struct Options {
   bool allow_skips = false;
   bool singles_only = false;
   bool json = false;
-  /// Of `soak`.
+  /// These two are for `soak`.
   std::vector<std::string> parts;
   bool brief = false;
 };

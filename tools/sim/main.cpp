@@ -1,8 +1,8 @@
 #include "faults/real/real_target.hpp"
 #include "faults/rigs/programs.hpp"
 #include "faults/soak/soak.hpp"
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/output.hpp"
 

@@ -1,6 +1,7 @@
 #include "faults/real/conformance.hpp"
 #include "faults/scenario/whole_file.hpp"
 #include "faults/trace/judged_trace.hpp"
+#include "protocol/base/json_tree.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/progress.hpp"
 #include "tools/sim/tally_report.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 using namespace faults;
 
-/// A real run takes seconds.
+/// The default is small, because each real run takes seconds.
 constexpr std::uint64_t default_seeds = 20;
 
 /// What the real runs of one command add up to.
@@ -28,11 +29,11 @@ public:
     tally_.add(run.scenario, run.history, found);
     outcomes_ += comparison.outcomes;
     as_written_ += comparison.as_written;
-    strangers_ += comparison.strangers.size();
-    for (const Strike& strike : run.history.strikes) {
-      ++faults_[name_of(strike.fault.kind)];
+    unmatched_ += comparison.unmatched.size();
+    for (const Injection& injection : run.history.injections) {
+      ++faults_[name_of(injection.fault.kind)];
     }
-    std::ranges::copy(comparison.strangers, std::back_inserter(found));
+    std::ranges::copy(comparison.unmatched, std::back_inserter(found));
     if (!found.empty()) {
       save(run, found);
     }
@@ -43,7 +44,7 @@ public:
   [[nodiscard]] std::string line() const {
     return std::to_string(tally_.runs) + " runs on " + options_.target + ", " +
            std::to_string(tally_.violations) + " broke a promise; the simulator gives " +
-           std::to_string(outcomes_ - strangers_) + " of " + std::to_string(outcomes_) +
+           std::to_string(outcomes_ - unmatched_) + " of " + std::to_string(outcomes_) +
            " outcomes";
   }
 
@@ -57,17 +58,16 @@ public:
   }
 
   [[nodiscard]] std::string json(double wall_seconds) const {
-    JsonObject faults;
+    Json json = tally_json(tally_, failures_, wall_seconds);
+    json["target"] = options_.target;
+    Json& faults = json["faults"] = Json::object();
     for (const auto& [name, count] : faults_) {
-      faults.count(name, count);
+      faults[name] = count;
     }
-    return tally_json(tally_, failures_, wall_seconds)
-        .text("target", options_.target)
-        .raw("faults", faults.finish())
-        .count("outcomes", outcomes_)
-        .count("matched", outcomes_ - strangers_)
-        .count("matched_as_written", as_written_)
-        .finish();
+    json["outcomes"] = outcomes_;
+    json["matched"] = outcomes_ - unmatched_;
+    json["matched_as_written"] = as_written_;
+    return json_text(json);
   }
 
 private:
@@ -84,7 +84,7 @@ private:
   Tally tally_;
   std::size_t outcomes_ = 0;
   std::size_t as_written_ = 0;
-  std::size_t strangers_ = 0;
+  std::size_t unmatched_ = 0;
   std::map<std::string_view, std::size_t> faults_;
   std::vector<SavedFailure> failures_;
 };

@@ -2,7 +2,7 @@
 #include "faults/scenario/whole_file.hpp"
 #include "faults/sim/simulator.hpp"
 #include "faults/trace/judged_trace.hpp"
-#include "protocol/model/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/replay_report.hpp"
 #include "tools/sim/targets.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 using namespace faults;
 
-/// All of them before anything is set up, so that a bad one costs no time.
+/// Reads every file before anything is set up, so that a bad one fails at once.
 std::vector<Scenario> read_files(const Options& options) {
   if (options.compare && options.target == "sim") {
     throw UsageError("--compare needs a real target: add --on local, --on ssh or --on docker");
@@ -42,8 +42,8 @@ Replay replay(const std::string& file, const Scenario& scenario, const RealTarge
   }
   const RealRun run = play_on(*target, scenario);
   Replay real{file, run.history, check(run.history)};
-  if (compare) {
-    std::ranges::copy(real.comparison.emplace(compare_with_simulator(run)).strangers,
+  if (compare && run.history.skipped_calls.empty()) {
+    std::ranges::copy(real.comparison.emplace(compare_with_simulator(run)).unmatched,
                       std::back_inserter(real.violations));
   }
   return real;
@@ -67,13 +67,11 @@ public:
       write_file(*options_.html, page_.html());
     }
     if (options_.json) {
-      std::cout << JsonObject{}
-                       .text("target", options_.target)
-                       .count("held", count("held"))
-                       .count("broke", count("broke"))
-                       .count("skipped", count("skipped"))
-                       .raw("files", json_array(files_json_, std::identity{}))
-                       .finish()
+      std::cout << json_text({{"target", options_.target},
+                              {"held", count("held")},
+                              {"broke", count("broke")},
+                              {"skipped", count("skipped")},
+                              {"files", files_json_}})
                 << '\n';
     } else if (verdicts_.size() > 1) {
       std::cout << verdicts_.size() << " scenarios on " << options_.target << ": " << count("held")
@@ -84,7 +82,7 @@ public:
     }
     if (count("skipped") > 0 && !options_.allow_skips) {
       std::cerr << "holdfast-sim: --on " << options_.target
-                << " can't produce every fault; --allow-skips accepts that\n";
+                << " can't produce every fault or call; --allow-skips accepts that\n";
       return exit_code::unavailable;
     }
     return exit_code::held;
@@ -114,7 +112,7 @@ private:
   std::mutex mutex_;
   std::map<std::size_t, Replay> waiting_;
   std::vector<std::string_view> verdicts_;
-  std::vector<std::string> files_json_;
+  Json files_json_ = Json::array();
   TimelinePage page_;
 };
 

@@ -1,71 +1,78 @@
 #include "tools/sim/replay_report.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/schema/answer_json.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/sim/story.hpp"
-
-#include <numeric>
 
 namespace holdfast::sim {
 namespace {
 
 using namespace faults;
 
-std::string violation_json(const Violation& violation) {
-  JsonObject json;
-  json.text("promise", violation.promise).text("what", replace_invalid_utf8(violation.what));
-  if (violation.step) {
-    json.count("step", *violation.step + 1);
+Json violations_json(const std::vector<Violation>& violations) {
+  Json entries = Json::array();
+  for (const Violation& violation : violations) {
+    entries.push_back({{"promise", violation.promise}, {"what", violation.what}});
+    if (violation.step) {
+      entries.back()["step"] = *violation.step + 1;
+    }
   }
-  return json.finish();
+  return entries;
 }
 
-std::string skip_json(const Strike* strike) {
-  return JsonObject{}
-      .count("step", strike->step + 1)
-      .text("fault", name_of(strike->fault.kind))
-      .text("reason", strike->skipped.value_or(""))
-      .finish();
+Json skips_json(const Replay& replay) {
+  Json entries = Json::array();
+  for (const auto& [step, reason] : replay.history.skipped_calls) {
+    const auto kind = static_cast<std::size_t>(replay.history.steps[step].kind);
+    entries.push_back({{"step", step + 1}, {"call", step_names()[kind]}, {"reason", reason}});
+  }
+  for (const Injection* injection : replay.skips()) {
+    entries.push_back({{"step", injection->step + 1},
+                       {"fault", name_of(injection->fault.kind)},
+                       {"reason", injection->skipped.value_or("")}});
+  }
+  return entries;
 }
 
-std::string unstruck_json(const History& history) {
-  std::vector<std::string> entries;
+Json unstruck_json(const History& history) {
+  Json entries = Json::array();
   const auto unstruck = faults_that_never_struck(history);
   for (StepIndex step = 0; step < unstruck.size(); ++step) {
     for (const Fault& fault : unstruck[step]) {
-      JsonObject json;
-      json.count("step", step + 1).text("fault", name_of(fault.kind));
+      entries.push_back({{"step", step + 1}, {"fault", name_of(fault.kind)}});
       if (!fault.at.empty()) {
-        json.text("at", fault.at);
+        entries.back()["at"] = fault.at;
       } else if (history.steps[step].is_call()) {
-        json.seconds("at", fault.after);
+        entries.back()["at"] = json_seconds(fault.after);
       }
-      entries.push_back(json.finish());
     }
   }
-  return json_array(entries, std::identity{});
+  return entries;
 }
 
-std::string step_json(const History& history, StepIndex step) {
-  JsonObject json;
-  json.count("step", step + 1)
-      .text("kind", step_names()[static_cast<std::size_t>(history.steps[step].kind)]);
-  if (const auto found = history.calls.find(step); found != history.calls.end()) {
-    const Call& call = found->second;
-    json.raw("result", call.result          ? to_json(*call.result)
-                       : call.reply.empty() ? "null"
-                                            : call.reply);
+Json steps_json(const History& history) {
+  Json entries = Json::array();
+  for (StepIndex step = 0; step < history.scenario_steps; ++step) {
+    entries.push_back({{"step", step + 1},
+                       {"kind", step_names()[static_cast<std::size_t>(history.steps[step].kind)]}});
+    if (const auto found = history.calls.find(step); found != history.calls.end()) {
+      const Call& call = found->second;
+      entries.back()["result"] = call.result          ? json_of(*call.result)
+                                 : call.reply.empty() ? Json()
+                                                      : Json::parse(call.reply);
+    }
   }
-  return json.finish();
+  return entries;
 }
 
 } // namespace
 
-std::vector<const Strike*> Replay::skips() const {
-  std::vector<const Strike*> found;
-  for (const Strike& strike : history.strikes) {
-    if (strike.skipped) {
-      found.push_back(&strike);
+std::vector<const Injection*> Replay::skips() const {
+  std::vector<const Injection*> found;
+  for (const Injection& injection : history.injections) {
+    if (injection.skipped) {
+      found.push_back(&injection);
     }
   }
   return found;
@@ -75,7 +82,7 @@ std::string_view Replay::verdict() const {
   if (!violations.empty()) {
     return "broke";
   }
-  return skips().empty() ? "held" : "skipped";
+  return skips().empty() && history.skipped_calls.empty() ? "held" : "skipped";
 }
 
 std::string replay_text(const Replay& replay) {
@@ -83,41 +90,39 @@ std::string replay_text(const Replay& replay) {
                      story_text(replay.history, replay.violations);
   if (const auto& comparison = replay.comparison) {
     text += "  The simulator gives " +
-            std::to_string(comparison->outcomes - comparison->strangers.size()) + " of these " +
+            std::to_string(comparison->outcomes - comparison->unmatched.size()) + " of these " +
             std::to_string(comparison->outcomes) + " outcomes.\n";
   }
-  const std::size_t skips = replay.skips().size();
+  const std::size_t faults = replay.skips().size();
+  const std::size_t calls = replay.history.skipped_calls.size();
+  const std::string skips = (calls > 0 ? counted(calls, "call") : "") +
+                            (calls > 0 && faults > 0 ? " and " : "") +
+                            (faults > 0 ? counted(faults, "fault") : "");
   return text + "  " + std::string(replay.verdict()) +
-         (replay.verdict() == "skipped"
-              ? ' ' + counted(skips, "fault") + "; `expect` is not judged from there on\n"
-              : "\n");
+         (replay.verdict() == "skipped" ? ' ' + skips + "; `expect` is not judged from there on\n"
+                                        : "\n");
 }
 
-std::string replay_json(const Replay& replay) {
+Json replay_json(const Replay& replay) {
   const History& history = replay.history;
-  std::vector<StepIndex> steps(history.scenario_steps);
-  std::iota(steps.begin(), steps.end(), StepIndex{});
-  JsonObject json;
-  json.text("file", replace_invalid_utf8(replay.file))
-      .text("name", history.name)
-      .count("seed", history.seed)
-      .text("verdict", replay.verdict())
-      .raw("violations", json_array(replay.violations, violation_json))
-      .raw("skipped", json_array(replay.skips(), skip_json))
-      .raw("never_struck", unstruck_json(history))
-      .raw("steps", json_array(steps, [&](StepIndex step) { return step_json(history, step); }))
-      .seconds("seconds", history.duration)
-      .text("history_hash", to_hex(hash_of(history)));
+  Json json = json_object();
+  json["file"] = replay.file;
+  json["name"] = history.name;
+  json["seed"] = history.seed;
+  json["verdict"] = replay.verdict();
+  json["violations"] = violations_json(replay.violations);
+  json["skipped"] = skips_json(replay);
+  json["never_struck"] = unstruck_json(history);
+  json["steps"] = steps_json(history);
+  json["seconds"] = json_seconds(history.duration);
+  json["history_hash"] = to_hex(hash_of(history));
   if (const auto& comparison = replay.comparison) {
-    json.raw("comparison",
-             JsonObject{}
-                 .count("outcomes", comparison->outcomes)
-                 .count("matched", comparison->outcomes - comparison->strangers.size())
-                 .count("matched_as_written", comparison->as_written)
-                 .count("seeds", comparison->seeds)
-                 .finish());
+    json["comparison"] = {{"outcomes", comparison->outcomes},
+                          {"matched", comparison->outcomes - comparison->unmatched.size()},
+                          {"matched_as_written", comparison->as_written},
+                          {"seeds", comparison->seeds}};
   }
-  return json.finish();
+  return json;
 }
 
 } // namespace holdfast::sim

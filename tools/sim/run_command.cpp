@@ -1,4 +1,5 @@
 #include "faults/play/interruption.hpp"
+#include "protocol/base/json_tree.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/progress.hpp"
 #include "tools/sim/tally_report.hpp"
@@ -16,7 +17,7 @@ int run_command(const Options& options) {
                             options.seconds ? UINT64_MAX : options.seeds.value_or(default_seeds),
                             options.jobs};
   campaign.carry_on = [&](const faults::Tally& so_far) {
-    // So that a failure can be looked at while a long campaign goes on.
+    // Show the failing seeds at once, so that they can be looked at while a long campaign goes on.
     std::string seeds;
     for (const faults::Failure& failure : so_far.failures) {
       seeds += (seeds.empty() ? ": seed " : ", ") + std::to_string(failure.scenario.seed);
@@ -31,7 +32,7 @@ int run_command(const Options& options) {
   progress.clear();
   const auto failures = save_failures(tally, options.out);
   if (options.json) {
-    std::cout << tally_json(tally, failures, wall_seconds).finish() << '\n';
+    std::cout << json_text(tally_json(tally, failures, wall_seconds)) << '\n';
   } else {
     for (const auto& [name, count] : tally.probes.counts()) {
       std::cout << std::setw(10) << count << "  " << name

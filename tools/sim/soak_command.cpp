@@ -11,7 +11,7 @@ namespace {
 
 constexpr double default_fault_seconds = 600;
 
-/// Returns an exit code.
+/// Runs one part, and returns the exit code for it.
 int run_part(const soak::Part& part, const soak::Plan& plan) {
   std::cout << part.name << std::endl;
   soak::Findings findings(std::cout, plan);

@@ -1,8 +1,7 @@
 #include "tools/sim/story.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/json_view.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <algorithm>
 #include <iomanip>
@@ -56,6 +55,11 @@ std::string action_words(const Action& action) {
     return "raise " + excerpt(action.text);
   case Action::Kind::exit:
     return "exit " + std::to_string(action.count);
+  case Action::Kind::at_exit:
+    return "take " + describe(action.duration) + " at exit";
+  case Action::Kind::job:
+    return "start a job of " + describe(action.duration) +
+           (action.text.empty() ? "" : " that prints " + excerpt(action.text));
   case Action::Kind::pad:
     break;
   }
@@ -67,26 +71,63 @@ std::string place_words(const Place& place) {
          (place.backend ? " on " + shortened(place.backend->uri) : "");
 }
 
+std::string cargo_words(const Step& step) {
+  const Cargo& cargo = step.cargo;
+  std::string text =
+      ": " + (step.names_variable() ? shortened(cargo.name) : counted(cargo.bytes, "byte"));
+  text += step.kind == Step::Kind::set ? " = " + excerpt(cargo.text) : "";
+  text +=
+      step.kind == Step::Kind::set && cargo.bytes > 0 ? " in " + counted(cargo.bytes, "byte") : "";
+  return cargo.disk == Cargo::Disk::sound
+             ? text
+             : text + ", disk " + std::string(disk_names()[static_cast<std::size_t>(cargo.disk)]);
+}
+
 std::string call_words(const Step& step) {
   std::string text = std::string(step_names()[static_cast<std::size_t>(step.kind)]) + ' ' +
                      place_words(step.place);
   text += step.host == 1 ? "" : " from host " + std::to_string(step.host);
   text += step.request.reset ? " with reset" : "";
+  text += step.request.cwd ? " in " + shortened(*step.request.cwd) : "";
+  text += step.force ? " by force" : "";
+  text += step.whole ? " with its whole output" : "";
+  text += step.is_operation() ? cargo_words(step) : "";
   text += step.background ? " in the background" : "";
   std::vector<std::string> actions;
   std::ranges::transform(step.actions, std::back_inserter(actions), action_words);
   return actions.empty() ? text : text + ": " + joined(actions);
 }
 
+std::string option_words(const Fault& fault) {
+  switch (fault.kind) {
+  case Fault::Kind::slow_link:
+    return " at " + counted(fault.rate, "byte") + " a second";
+  case Fault::Kind::output_cap:
+    return " at " + counted(fault.bytes, "byte");
+  case Fault::Kind::host_suspend:
+    return fault.asleep ? " (asleep)" : " (stopped)";
+  case Fault::Kind::clock_jump:
+    return (fault.by < Duration{} ? " back by " : " by ") + describe(std::chrono::abs(fault.by)) +
+           (fault.far ? " on the far side" : "");
+  case Fault::Kind::state_dir_slow:
+    return " by " + describe(fault.by);
+  case Fault::Kind::actor_throws:
+    return " in the " + std::string(actor_names()[static_cast<std::size_t>(fault.actor)]);
+  default:
+    return "";
+  }
+}
+
 std::string fault_words(const Fault& fault) {
-  std::string text(name_of(fault.kind));
+  std::string text = std::string(name_of(fault.kind)) + option_words(fault);
   text += fault.place ? " of " + place_words(*fault.place) : "";
+  text += fault.force ? " by force" : "";
   text += fault.lasts ? " for " + describe(*fault.lasts) : "";
   return text + (fault.inferred ? " (inferred)" : "");
 }
 
-std::string skip_words(const Strike& strike) {
-  return strike.skipped ? " skipped: " + *strike.skipped : "";
+std::string skip_words(const Injection& injection) {
+  return injection.skipped ? " skipped: " + *injection.skipped : "";
 }
 
 std::string result_words(const Result& result) {
@@ -117,13 +158,14 @@ std::string broken_words(const Violation& violation, std::string_view what) {
   return "BROKEN " + std::string(violation.promise) + ": " + printable(what);
 }
 
-/// Goes through the steps in order, since only calls and faults have a time of their own.
-class Teller {
+/// Describes the steps one by one. They must come in order, since only calls and faults have a time
+/// of their own.
+class StepDescriber {
 public:
-  Teller(const History& history, const std::vector<Violation>& violations)
+  StepDescriber(const History& history, const std::vector<Violation>& violations)
       : history_(history), unstruck_(faults_that_never_struck(history)) {
-    for (const Strike& strike : history.strikes) {
-      strikes_[strike.step].push_back(&strike);
+    for (const Injection& injection : history.injections) {
+      injections_[injection.step].push_back(&injection);
     }
     for (const Violation& violation : violations) {
       if (violation.step) {
@@ -155,17 +197,21 @@ private:
       clock_ = std::max(clock_, last_answer_);
       return "wait for the calls in the background";
     }
-    if (strikes_[index].empty()) {
+    if (injections_[index].empty()) {
       return "fault " + fault_words(step.fault) + " -> not reached";
     }
-    const Strike& strike = *strikes_[index].front();
-    clock_ = began_ = strike.began;
-    return "fault " + fault_words(step.fault) + skip_words(strike);
+    const Injection& injection = *injections_[index].front();
+    clock_ = began_ = injection.began;
+    return "fault " + fault_words(step.fault) + skip_words(injection);
   }
 
   std::string take_call(StepIndex index) {
     const Step& step = history_.steps[index];
     const auto found = history_.calls.find(index);
+    if (const auto skip = history_.skipped_calls.find(index);
+        skip != history_.skipped_calls.end()) {
+      return call_words(step) + " -> skipped: " + skip->second;
+    }
     if (found == history_.calls.end()) {
       return call_words(step) + " -> not reached";
     }
@@ -181,9 +227,9 @@ private:
 
   std::string during_words(StepIndex index) {
     std::vector<std::string> words;
-    for (const Strike* strike : strikes_[index]) {
-      words.push_back(fault_words(strike->fault) + " at " + describe(strike->began) +
-                      skip_words(*strike));
+    for (const Injection* injection : injections_[index]) {
+      words.push_back(fault_words(injection->fault) + " at " + describe(injection->began) +
+                      skip_words(*injection));
     }
     for (const Fault& fault : unstruck_[index]) {
       words.push_back(fault_words(fault) + " never struck");
@@ -212,7 +258,7 @@ private:
 
   const History& history_;
   std::vector<std::vector<Fault>> unstruck_;
-  std::map<StepIndex, std::vector<const Strike*>> strikes_;
+  std::map<StepIndex, std::vector<const Injection*>> injections_;
   std::map<StepIndex, std::vector<const Violation*>> violations_;
   Duration began_{};
   Duration clock_{};
@@ -231,9 +277,9 @@ std::vector<std::vector<Fault>> faults_that_never_struck(const History& history)
     const Step& step = history.steps[index];
     unstruck.push_back(step.kind == Step::Kind::fault ? std::vector{step.fault} : step.during);
   }
-  for (const Strike& strike : history.strikes) {
-    const Fault& struck = strike.fault;
-    std::vector<Fault>& planned = unstruck.at(strike.step);
+  for (const Injection& injection : history.injections) {
+    const Fault& struck = injection.fault;
+    std::vector<Fault>& planned = unstruck.at(injection.step);
     const auto found = std::ranges::find_if(planned, [&](const Fault& fault) {
       return fault.kind == struck.kind && fault.at == struck.at && fault.after == struck.after;
     });
@@ -246,11 +292,11 @@ std::vector<std::vector<Fault>> faults_that_never_struck(const History& history)
 
 std::vector<std::string> story_of_steps(const History& history,
                                         const std::vector<Violation>& violations) {
-  Teller teller(history, violations);
+  StepDescriber describer(history, violations);
   std::vector<std::string> story;
   story.reserve(history.scenario_steps);
   for (StepIndex index = 0; index < history.scenario_steps; ++index) {
-    story.push_back(teller.tell(index));
+    story.push_back(describer.tell(index));
   }
   return story;
 }

@@ -1,5 +1,6 @@
 #include "faults/campaign/sweep.hpp"
 #include "faults/play/interruption.hpp"
+#include "protocol/base/json_tree.hpp"
 #include "tools/sim/commands.hpp"
 #include "tools/sim/progress.hpp"
 #include "tools/sim/tally_report.hpp"
@@ -70,17 +71,15 @@ void print_table(const Sweep& sweep) {
             << " with two.\n";
 }
 
-std::string point_json(const SweepPoint& point) {
-  JsonObject outcomes;
+Json point_json(const SweepPoint& point) {
+  Json outcomes = Json::object();
   for (const auto& [outcome, count] : point.outcomes) {
-    outcomes.count(outcome, count);
+    outcomes[outcome] = count;
   }
-  return JsonObject{}
-      .text("fault", name_of(point.fault))
-      .text("at", point.moment)
-      .raw("outcomes", outcomes.finish())
-      .count("violations", point.violations)
-      .finish();
+  return {{"fault", name_of(point.fault)},
+          {"at", point.moment},
+          {"outcomes", std::move(outcomes)},
+          {"violations", point.violations}};
 }
 
 } // namespace
@@ -96,12 +95,12 @@ int sweep_command(const Options& options) {
   progress.clear();
   const auto failures = save_failures(sweep.tally, options.out);
   if (options.json) {
-    std::cout << tally_json(sweep.tally, failures, wall_seconds)
-                     .count("single_runs", sweep.single_runs)
-                     .count("pair_runs", sweep.tally.runs - sweep.single_runs)
-                     .raw("table", json_array(sweep.points, point_json))
-                     .finish()
-              << '\n';
+    Json json = tally_json(sweep.tally, failures, wall_seconds);
+    json["single_runs"] = sweep.single_runs;
+    json["pair_runs"] = sweep.tally.runs - sweep.single_runs;
+    Json& table = json["table"] = Json::array();
+    std::ranges::transform(sweep.points, std::back_inserter(table), point_json);
+    std::cout << json_text(json) << '\n';
   } else {
     print_table(sweep);
     std::cout << tally_text(sweep.tally, failures, wall_seconds);

@@ -1,6 +1,6 @@
 #include "tools/sim/tally_report.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_tree.hpp"
 
 #include <cmath>
 
@@ -16,31 +16,28 @@ std::vector<SavedFailure> save_failures(const Tally& tally, const std::string& d
   return saved;
 }
 
-JsonObject tally_json(const Tally& tally, const std::vector<SavedFailure>& failures,
-                      double wall_seconds) {
-  JsonObject probes;
+Json tally_json(const Tally& tally, const std::vector<SavedFailure>& failures,
+                double wall_seconds) {
+  Json json = json_object();
+  json["runs"] = tally.runs;
+  json["violations"] = tally.violations;
+  json["cells"] = tally.cells;
+  json["wall_seconds"] = json_number(std::round(wall_seconds * 1e6) / 1e6);
+  json["simulated_seconds"] = json_number(std::round(tally.simulated_seconds * 1e3) / 1e3);
+  json["history_hash"] = to_hex(tally.history_hash);
+  Json& probes = json["probes"] = Json::object();
   for (const auto& [name, count] : tally.probes.counts()) {
-    probes.count(name, count);
+    probes[name] = count;
   }
-  const auto failure_json = [](const SavedFailure& saved) {
-    return JsonObject{}
-        .text("name", saved.failure.scenario.name)
-        .text("promise", saved.failure.violation.promise)
-        .text("what", saved.failure.violation.what)
-        .count("steps", saved.failure.scenario.steps.size())
-        .text("file", replace_invalid_utf8(saved.file.string()))
-        .text("replay", replace_invalid_utf8(saved.replay))
-        .finish();
-  };
-  JsonObject json;
-  json.count("runs", tally.runs)
-      .count("violations", tally.violations)
-      .count("cells", tally.cells)
-      .number("wall_seconds", std::round(wall_seconds * 1e6) / 1e6)
-      .number("simulated_seconds", std::round(tally.simulated_seconds * 1e3) / 1e3)
-      .text("history_hash", to_hex(tally.history_hash))
-      .raw("probes", probes.finish())
-      .raw("failures", json_array(failures, failure_json));
+  Json& entries = json["failures"] = Json::array();
+  for (const SavedFailure& saved : failures) {
+    entries.push_back({{"name", saved.failure.scenario.name},
+                       {"promise", saved.failure.violation.promise},
+                       {"what", saved.failure.violation.what},
+                       {"steps", saved.failure.scenario.steps.size()},
+                       {"file", saved.file.string()},
+                       {"replay", saved.replay}});
+  }
   return json;
 }
 

@@ -2,7 +2,7 @@
 
 #include "faults/campaign/campaign.hpp"
 #include "faults/rigs/programs.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <mutex>
 

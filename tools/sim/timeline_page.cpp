@@ -1,23 +1,18 @@
 #include "tools/sim/timeline_page.hpp"
 
+#include "actors/common/history_facts.hpp"
 #include "faults/trace/judged_trace.hpp"
-#include "protocol/machines/history_facts.hpp"
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/json_view.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/trace_line.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/sim/story.hpp"
 
 namespace holdfast::sim {
 namespace {
 
 std::string event_json(const faults::TracedEvent& event) {
-  JsonObject json;
-  json.seconds("t", event.time);
-  if (!event.host.empty()) {
-    json.text("host", event.host);
-  }
-  add_event(json, event);
-  return json.finish();
+  return trace_line(event.time, event.host, event);
 }
 
 } // namespace
@@ -25,21 +20,19 @@ std::string event_json(const faults::TracedEvent& event) {
 void TimelinePage::add(std::string_view title, const faults::TraceFile& trace,
                        const std::vector<std::string>& story,
                        const std::set<BackendAddress>& machines) {
-  JsonObject addresses;
+  Json addresses = Json::object();
   for (const BackendAddress& machine : machines) {
-    addresses.text(backend_label(machine), printable(machine.uri));
+    addresses[backend_label(machine)] = printable(machine.uri);
   }
-  JsonObject run;
-  run.text("title", printable(trace.scenario.empty() ? title : trace.scenario))
-      .flag("judged", trace.replayed)
-      .count("damaged_lines", trace.damaged_lines)
-      .raw("addresses", addresses.finish())
-      .raw("story", json_array(story, json_string))
-      .raw("events", json_array(trace.events, event_json));
+  Json run{{"title", printable(trace.scenario.empty() ? title : trace.scenario)},
+           {"judged", trace.replayed},
+           {"damaged_lines", trace.damaged_lines},
+           {"addresses", std::move(addresses)},
+           {"story", story}};
   if (trace.wall_time) {
-    run.number("wall_time", *trace.wall_time);
+    run["wall_time"] = *trace.wall_time;
   }
-  runs_.push_back(run.finish());
+  runs_.push_back(with_member(json_text(run), "events", json_array(trace.events, event_json)));
 }
 
 void TimelinePage::add(std::string_view file, const faults::History& history,
@@ -56,7 +49,7 @@ std::string TimelinePage::html() const {
   constexpr std::string_view slot = "RUNS_AS_JSON";
   const std::size_t at = page_template.find(slot);
   std::string page(page_template.substr(0, at));
-  // Without a '<', nothing in the data can end its element or begin another.
+  // Escape each '<', so that nothing in the data can end its element or begin another.
   for (const char letter : json_array(runs_, std::identity{})) {
     if (letter == '<') {
       page.append("\\u003c");

@@ -10,18 +10,19 @@ namespace holdfast::sim {
 /// One self-contained HTML page that shows one run, or offers a choice of several.
 class TimelinePage {
 public:
-  /// A trace has only a digest of each address; lanes of `machines` get the address itself.
+  /// Adds a trace. It holds only a digest of each backend address, so pass `machines` to label
+  /// their lanes in full.
   void add(std::string_view title, const faults::TraceFile& trace,
            const std::vector<std::string>& story = {},
            const std::set<BackendAddress>& machines = {});
-  /// `file` is the title if the scenario has no name.
+  /// Adds a replay. `file` is the title if the scenario has no name.
   void add(std::string_view file, const faults::History& history,
            const std::vector<faults::Violation>& violations);
 
   [[nodiscard]] std::string html() const;
 
 private:
-  /// Each as JSON.
+  /// The runs, each as JSON.
   std::vector<std::string> runs_;
 };
 

@@ -1,12 +1,13 @@
 #include "tools/holdfast/cli/command_line.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace holdfast::cli {
 namespace {
@@ -53,16 +54,26 @@ void declare(CLI::App& app, const Subcommand& command, const std::vector<std::st
   const std::string flag = word.substr(0, word.find('='));
   const std::string suggestion =
       did_you_mean(flag, std::vector<std::string_view>(flags.begin(), flags.end()));
-  throw UsageError("unknown flag " + in_quotes(flag) + (suggestion.empty() ? advice : suggestion));
+  throw UsageError(
+      "unknown flag " + in_quotes(flag) + (suggestion.empty() ? advice : suggestion) +
+      (command.takes_words_after_dashes ? "\nA script's own flags go after '--'." : ""));
 }
 
 /// CLI11 would give `--cwd=` the word after it, which an empty shell variable must not cause.
 void refuse_empty_values(const std::vector<std::string>& words) {
-  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
-    if (word->starts_with("--") && word->find('=') == word->size() - 1) {
-      throw UsageError(in_quotes(word->substr(0, word->size() - 1)) + " must not be empty");
+  for (const std::string& word : words) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      throw UsageError(in_quotes(word.substr(0, word.size() - 1)) + " must not be empty");
     }
   }
+}
+
+/// Removes `--` and all that follows it from `words`, and returns what followed.
+std::vector<std::string> take_after_dashes(std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  std::vector<std::string> rest(dashes == words.end() ? dashes : dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  return rest;
 }
 
 Invocation collect(const CLI::App& app, const Subcommand& command) {
@@ -88,28 +99,46 @@ Invocation collect(const CLI::App& app, const Subcommand& command) {
   return invocation;
 }
 
+/// Gives the words after `--` to the positional arguments that have no value yet.
+void fill_positionals(Invocation& invocation, const Subcommand& command,
+                      const std::vector<std::string>& words) {
+  auto word = words.begin();
+  for (const ArgumentSpec& spec : command.arguments) {
+    if (word != words.end() && !spec.name.starts_with('-') && !invocation.has(spec.name)) {
+      invocation.arguments[spec.name] = *word++;
+    }
+  }
+  if (word != words.end()) {
+    refuse_extra(command, *word);
+  }
+}
+
 } // namespace
 
 std::optional<Invocation> parse_command_line(const Subcommand& command,
                                              std::vector<std::string> words) {
+  std::vector<std::string> after_dashes = take_after_dashes(words);
   refuse_empty_values(words);
   CLI::App app;
   declare(app, command, words);
   // CLI11 takes the words from the back.
-  std::ranges::reverse(words);
   try {
-    app.parse(std::move(words));
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(printable(error.what()));
   }
-  for (const std::string& word : app.remaining()) {
-    if (word != "--") {
-      refuse_extra(command, word);
-    }
+  if (const auto extras = app.remaining(); !extras.empty()) {
+    refuse_extra(command, extras.front());
   }
-  return collect(app, command);
+  Invocation invocation = collect(app, command);
+  if (!command.takes_words_after_dashes) {
+    fill_positionals(invocation, command, std::exchange(after_dashes, {}));
+  }
+  invocation.after_dashes = std::move(after_dashes);
+  invocation.words = std::move(words);
+  return invocation;
 }
 
 } // namespace holdfast::cli

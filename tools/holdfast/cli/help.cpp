@@ -6,7 +6,7 @@ namespace holdfast::cli {
 namespace {
 
 constexpr std::size_t page_width = 100;
-constexpr std::size_t command_column = 12;
+constexpr std::size_t command_column = 13;
 constexpr std::size_t flag_column = 34;
 
 /// `term`, then `text` wrapped into the space right of `column`.
@@ -35,8 +35,8 @@ std::string argument_row(const ArgumentSpec& spec) {
 
 std::string setting_row(const SettingSpec& spec, const AllSettings& defaults) {
   std::string text(spec.help);
-  if (spec.show != nullptr) {
-    text += " (default: " + spec.show(defaults) + ")";
+  if (const std::string value = spec.show(defaults); !value.empty()) {
+    text += " (default: " + value + ")";
   }
   return row(flag_name(spec.name) + " " + std::string(spec.placeholder), text, flag_column);
 }
@@ -54,7 +54,7 @@ std::string program_help(std::span<const Subcommand> commands) {
 Examples:
   holdfast exec 'x = 41'
   holdfast exec 'x + 1'                             # 42, from the same kernel
-  holdfast exec --backend ssh://me@box -f train.py
+  holdfast exec --backend ssh://me@box -f train.py -- --epochs 3
   holdfast close --session default
 
 Exit codes: 0 success, 1 the cell failed, 2 usage, 3 backend trouble, 124 timeout, 130 interrupted.

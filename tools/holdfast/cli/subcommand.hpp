@@ -35,6 +35,10 @@ struct Invocation {
   Config config;
   /// By `ArgumentSpec::name`. A switch has an empty value.
   std::map<std::string_view, std::string> arguments;
+  /// The words after `--`, as they were typed.
+  std::vector<std::string> after_dashes;
+  /// The words before it, without the subcommand's name.
+  std::vector<std::string> words;
 
   [[nodiscard]] bool has(std::string_view name) const { return arguments.contains(name); }
   [[nodiscard]] std::optional<std::string> get(std::string_view name) const {
@@ -53,6 +57,7 @@ struct Subcommand {
   /// The settings that its help shows; empty means all. It accepts all, so scripts can share flags.
   std::vector<std::string_view> shown_settings;
   AllSettings defaults;
+  bool takes_words_after_dashes = false;
   /// Returns the exit code. May throw `UsageError` and `StoreError`.
   int (*run)(const Invocation&) = nullptr;
 };

@@ -5,6 +5,11 @@
 namespace holdfast::cli {
 
 Subcommand exec_command();
+Subcommand wait_command();
+Subcommand interrupt_command();
+Subcommand upload_command();
+Subcommand download_command();
+Subcommand variables_command();
 Subcommand sessions_command();
 Subcommand close_command();
 Subcommand serve_command();

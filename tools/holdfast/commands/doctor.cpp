@@ -1,10 +1,12 @@
-#include "actors/real/state/state_directory.hpp"
-#include "protocol/machines/session/notes.hpp"
-#include "protocol/settings/wording.hpp"
+#include "actors/platform/state/state_directory.hpp"
+#include "actors/session/notes.hpp"
+#include "protocol/backends/backend_spec.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/cli/console.hpp"
 #include "tools/holdfast/commands/commands.hpp"
 #include "tools/holdfast/doctor/examination.hpp"
 #include "tools/holdfast/runtime/direct_backend.hpp"
+#include "tools/holdfast/runtime/direct_target.hpp"
 
 #include <unistd.h>
 
@@ -47,27 +49,6 @@ std::string in_milliseconds(Duration time) {
   return text.data();
 }
 
-std::string_view advice_on_reaching(BackendKind kind) {
-  switch (kind) {
-  case BackendKind::ssh:
-    return "make 'ssh -o BatchMode=yes HOST true' work: check the name and port, load your key "
-           "into the agent, and connect once by hand to accept the host key. On a slow link, raise "
-           "--connect-timeout.";
-  case BackendKind::docker:
-    return "make 'docker exec CONTAINER true' work: start or unpause the container, and check "
-           "DOCKER_HOST and your access to the engine.";
-  case BackendKind::modal:
-    return "check that the sandbox is running, that the 'modal' package is installed, and that "
-           "its credentials are set.";
-  case BackendKind::cmd:
-    return "the prefix must run the command that is appended to it, and pass stdin and stdout "
-           "through without a terminal. If it is slow, raise --connect-timeout.";
-  default:
-    return "check that 'sh' is on PATH and that this machine can start processes. If it is "
-           "overloaded, raise --connect-timeout.";
-  }
-}
-
 /// Creates nothing: it asks whether the nearest directory that exists could be written.
 void check_state_directory(Checklist& list, const fs::path& path) {
   constexpr std::string_view check = "State directory";
@@ -92,34 +73,39 @@ void check_state_directory(Checklist& list, const fs::path& path) {
 }
 
 /// Tells whether a cell ran.
-bool check_python(Checklist& list, const Result& first, const BackendAddress& backend) {
+bool check_python(Checklist& list, const Examination& found, const BackendAddress& backend) {
+  const Result& first = found.first;
   if (first.error_code == ErrorCode::unreachable) {
-    list.fail("Backend", first.error, advice_on_reaching(backend.kind));
+    list.fail("Backend", first.error, spec_of(backend).advice);
     Checklist::skip("Python");
     return false;
   }
-  Checklist::pass("Backend", backend.uri);
+  if (first.error_code == ErrorCode::internal) {
+    list.fail("Holdfast", first.error, "report this, with the log of --log-level debug.");
+    return false;
+  }
+  Checklist::pass("Backend", shown_backend(backend));
   if (!first.error_code) {
     Checklist::pass("Python", first.output);
   } else if (first.error_code == ErrorCode::no_python) {
     list.fail("Python", first.error,
-              "install Python 3.8 or newer there, or name one with --python.");
-  } else if (first.error.find("cannot use the working directory") != std::string::npos) {
+              "install CPython 3.8 or newer there, or name one with --python.");
+  } else if (found.bad_working_directory) {
     Checklist::pass("Python", "it starts");
     list.fail("Working directory", first.error,
               "make that directory there, or name another with --cwd.");
   } else {
     list.fail("Python", first.error,
-              "check that --python names a working Python 3.8 or newer, and that the backend "
+              "check that --python names a working CPython 3.8 or newer, and that the backend "
               "passes stdin on.");
   }
   return !first.error_code;
 }
 
-void check_fallback(Checklist& list, const std::string& note) {
-  const std::string finding = note.substr(0, note.rfind(", so this cell")) +
-                              ", so each cell gets a new process and nothing persists";
-  if (note.starts_with(std::string(notes::fallback_opening) + " (nowhere to write")) {
+void check_fallback(Checklist& list, const FallbackReason& fallback) {
+  const std::string finding = std::string(notes::fallback_opening) + " (" + fallback.reason +
+                              "), so each cell gets a new process and nothing persists";
+  if (fallback.nowhere_to_write) {
     list.fail("Writable directory", finding,
               "name a writable directory there with --remote-dir, or mount one (docker run --tmpfs "
               "/tmp).");
@@ -132,7 +118,7 @@ void check_fallback(Checklist& list, const std::string& note) {
 }
 
 void check_kernel(Checklist& list, const Examination& found, const Result& second,
-                  BackendKind kind) {
+                  const BackendAddress& backend) {
   Checklist::pass("Writable directory", fs::path(found.directory).parent_path().native());
   if (second.kernel.state_lost) {
     list.fail(
@@ -140,8 +126,7 @@ void check_kernel(Checklist& list, const Examination& found, const Result& secon
         "use a backend that reaches the same machine each time and leaves background "
         "processes alone: 'exec' rather than 'run', and no KillUserProcesses in logind.conf.");
   } else if (second.error_code) {
-    list.fail("Can detach", "a second connection failed: " + second.error,
-              advice_on_reaching(kind));
+    list.fail("Can detach", "a second connection failed: " + second.error, spec_of(backend).advice);
   } else {
     Checklist::pass("Can detach", "the kernel outlived the command that started it");
   }
@@ -155,16 +140,16 @@ int run_doctor(const Invocation& invocation) {
   if (found.signal) {
     return exit_code::after_signal(*found.signal);
   }
-  if (!check_python(list, found.first, backend)) {
+  if (!check_python(list, found, backend)) {
     Checklist::skip("Writable directory");
     Checklist::skip("Can detach");
   } else if (found.second) {
-    check_kernel(list, found, *found.second, backend.kind);
+    check_kernel(list, found, *found.second, backend);
   } else {
-    check_fallback(list, found.first.kernel.note);
+    check_fallback(list, found.first.kernel.fallback.value());
   }
   if (found.failed_trip) {
-    list.fail("Round trip", found.failed_trip->error, advice_on_reaching(backend.kind));
+    list.fail("Round trip", found.failed_trip->error, spec_of(backend).advice);
   } else if (found.round_trip) {
     Checklist::pass("Round trip", in_milliseconds(*found.round_trip) + " a cell; the first took " +
                                       in_milliseconds(found.start_time));

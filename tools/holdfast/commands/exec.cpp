@@ -1,163 +1,130 @@
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/commands/commands.hpp"
 #include "tools/holdfast/config/host_files.hpp"
-#include "tools/holdfast/runtime/command_tools.hpp"
-#include "tools/holdfast/runtime/direct_backend.hpp"
-#include "tools/holdfast/terminal/cell_printer.hpp"
-
-#include <csignal>
-#include <utility>
+#include "tools/holdfast/config/source_file.hpp"
+#include "tools/holdfast/runtime/direct_target.hpp"
+#include "tools/holdfast/terminal/single_cell.hpp"
 
 namespace holdfast::cli {
 namespace {
 
-std::string read_code(const Invocation& invocation) {
-  const auto code = invocation.get("code");
-  const auto file = invocation.get("--file");
-  if (code.has_value() == file.has_value()) {
-    throw UsageError(code ? "give CODE or '-f FILE', not both"
-                          : "there is no code to run; give CODE, '-f FILE', or '-' for stdin");
+namespace fs = std::filesystem;
+
+/// What the command line says to run: `code`, or else `file` with its `arguments`.
+struct Source {
+  std::optional<std::string> code;
+  /// "-" is stdin.
+  std::string file;
+  std::vector<std::string> arguments;
+};
+
+Source read_source(const Invocation& invocation) {
+  Source source{.code = invocation.get("code"), .arguments = invocation.after_dashes};
+  if (const auto file = invocation.get("--file")) {
+    if (source.code) {
+      throw UsageError("give CODE or '-f FILE', not both; put '--' before the script's arguments");
+    }
+    source.file = InputField("--file", *file).word();
+    return source;
   }
-  if (code && *code != "-") {
-    return InputField("CODE", *code).text();
+  if (!source.code && source.arguments.empty()) {
+    throw UsageError("there is no code to run; give CODE, '-f FILE', or '-' for stdin");
   }
-  return read_text_file(file ? InputField("--file", *file).word() : "-", limits::document_bytes);
+  if (!source.code) {
+    source.code = source.arguments.front();
+    source.arguments.erase(source.arguments.begin());
+  }
+  if (source.code == "-") {
+    return {.file = "-", .arguments = std::move(source.arguments)};
+  }
+  if (!source.arguments.empty()) {
+    throw UsageError("unexpected argument " + in_quotes(source.arguments.front()) +
+                     "; only a script from '-f FILE' takes arguments");
+  }
+  return source;
+}
+
+/// Stdin and pipes have no place of their own, so they are scripts only to receive arguments.
+std::optional<Script> script_for(const Source& source, bool local) {
+  std::error_code failed;
+  const bool is_file = source.file != "-" && fs::is_regular_file(source.file, failed);
+  if (!is_file && source.arguments.empty()) {
+    return std::nullopt;
+  }
+  Script script{.path = source.file == "-" ? "<stdin>" : source.file, .argv = {source.file}};
+  for (const std::string& argument : source.arguments) {
+    script.argv.push_back(InputField("ARG", argument).text());
+  }
+  if (is_file && local) {
+    // As in Python, `__file__` keeps a link's name, and imports start where the link leads.
+    if (const std::string path = fs::absolute(source.file, failed); !failed && is_utf8(path)) {
+      script.path = path;
+    }
+    if (const std::string directory = fs::canonical(source.file, failed).parent_path();
+        !failed && is_utf8(directory)) {
+      script.directory = directory;
+    }
+  }
+  return script;
 }
 
 CellRequest read_request(const Invocation& invocation) {
-  const BackendAddress& backend = direct_backend(invocation.config);
-  Owner owner =
-      resolve_owner(invocation.get("--session").value_or("default"), invocation.get("--child"));
-  return {.target = {std::move(owner), backend},
-          .code = read_code(invocation),
-          .reset = invocation.has("--reset")};
+  CellRequest request{.target = direct_target(invocation), .reset = invocation.has("--reset")};
+  const bool local = !traits_of(request.target.backend).remote;
+  if (const Source source = read_source(invocation); source.code) {
+    request.code = InputField("CODE", *source.code).text();
+  } else {
+    request.code = read_source_file(source.file);
+    request.script = script_for(source, local);
+  }
+  request.caller_cwd = local ? real_working_directory() : std::nullopt;
+  resolve_local_paths(request, invocation.config.settings);
+  return request;
 }
 
-int exit_code_for(const Result& result) {
-  if (!result.error_code) {
-    return exit_code::success;
+SingleCell::Format read_format(const Invocation& invocation) {
+  if (invocation.has("--raw") && invocation.has("--json")) {
+    throw UsageError("give '--raw' or '--json', not both");
   }
-  switch (*result.error_code) {
-  case ErrorCode::exception:
-  case ErrorCode::kernel_died:
-    return exit_code::failure;
-  case ErrorCode::timeout:
-    return exit_code::timeout;
-  case ErrorCode::interrupted:
-    return exit_code::after_signal(SIGINT);
-  default:
-    return exit_code::backend;
+  if (invocation.has("--json")) {
+    return SingleCell::Format::json;
   }
+  return invocation.has("--raw") ? SingleCell::Format::raw : SingleCell::Format::text;
 }
-
-/// One cell, from sending it to the exit code.
-class SingleCell {
-public:
-  SingleCell(const Config& config, bool as_json)
-      : runtime_(config), as_json_(as_json),
-        printer_(runtime_, [this](int code) { on_stdout_error(code); }),
-        signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
-                                                [this](int signal) { on_signal(signal); })) {}
-
-  int run(CellRequest request) {
-    target_ = request.target;
-    Caller caller{.on_result = [this](const Result& result) { on_result(result); }};
-    if (!as_json_) {
-      caller.on_output = std::bind_front(&SingleCell::on_output, this);
-    }
-    offer_command_tools(runtime_, request, caller);
-    runtime_.engine().execute(std::move(request), std::move(caller));
-    runtime_.run();
-    return stdout_exit_code_.value_or(exit_code_);
-  }
-
-private:
-  enum class Phase { running, interrupting, leaving };
-
-  // Once stdout has failed, the rest is mostly the traceback of our own interrupt.
-  void on_output(OutputStream stream, std::string_view text) {
-    if (!stdout_exit_code_) {
-      printer_.write(stream, text);
-    }
-  }
-
-  void on_result(const Result& result) {
-    if (stdout_exit_code_) {
-      printer_.tell_note(result);
-    } else if (as_json_) {
-      printer_.write(OutputStream::out, to_json(result) + '\n');
-    } else {
-      printer_.conclude(result);
-    }
-    if (std::exchange(phase_, Phase::leaving) != Phase::leaving) {
-      exit_code_ = exit_code_for(result);
-      runtime_.engine().shutdown([this] { printer_.flush([this] { runtime_.world().stop(); }); });
-    }
-  }
-
-  void on_signal(int signal) {
-    if (phase_ == Phase::leaving) {
-      exit_code_ = exit_code::after_signal(signal);
-      runtime_.world().stop();
-    } else if (phase_ == Phase::running && signal == SIGINT) {
-      interrupt();
-    } else {
-      printer_.say("left without the result; the cell may still be running");
-      phase_ = Phase::leaving;
-      exit_code_ = exit_code::after_signal(signal);
-      runtime_.leave();
-    }
-  }
-
-  void on_stdout_error(int code) {
-    stdout_exit_code_ = code;
-    if (phase_ == Phase::running) {
-      interrupt();
-    }
-  }
-
-  void interrupt() {
-    phase_ = Phase::interrupting;
-    // The cell's result follows either way.
-    runtime_.engine().interrupt(target_, [](bool /*found*/) {});
-  }
-
-  Runtime runtime_;
-  bool as_json_;
-  CellPrinter printer_;
-  std::unique_ptr<Activity> signals_;
-  Target target_;
-  Phase phase_ = Phase::running;
-  int exit_code_ = exit_code::failure;
-  /// Set if output was lost, which outweighs how the cell ended.
-  std::optional<int> stdout_exit_code_;
-};
 
 int run_exec(const Invocation& invocation) {
+  const SingleCell::Format format = read_format(invocation);
   CellRequest request = read_request(invocation);
-  resolve_local_paths(request, invocation.config.settings);
-  return SingleCell(invocation.config, invocation.has("--json")).run(std::move(request));
+  SingleCell cell(invocation.config, request.target, format);
+  return cell.run(std::move(request));
 }
 
 } // namespace
 
 Subcommand exec_command() {
-  return {
-      .name = "exec",
-      .summary = "Run one cell in a kernel that stays alive for the next",
-      .usage = "[OPTIONS] (CODE | -f FILE | -)",
-      .examples =
-          "  holdfast exec 'x = 41'\n"
-          "  holdfast exec 'print(x + 1)'\n"
-          "  holdfast exec --backend docker://box --session train --timeout 3600 -f fit.py\n"
-          "  echo 'import os; os.uname()' | holdfast exec --backend ssh://me@box --json -\n",
-      .arguments = {{"code", "CODE", "Python source, or '-' to read it from stdin"},
-                    {"--file", "FILE", "Read the code from this file on the host", "-f"},
-                    {"--session", "NAME", "Whose kernel to use (default: default)"},
-                    {"--child", "ID", "Use the separate kernel of this child of the session"},
-                    {"--reset", "", "Start from an empty namespace, in a new kernel"},
-                    {"--json", "", "Print the whole result as one line of JSON, and nothing else"}},
-      .run = run_exec};
+  return {.name = "exec",
+          .summary = "Run one cell in a kernel that stays alive for the next",
+          .usage = "[OPTIONS] (CODE | -f FILE [-- ARG...] | -)",
+          .examples =
+              "  holdfast exec 'x = 41'\n"
+              "  holdfast exec 'print(x + 1)'\n"
+              "  holdfast exec --backend docker://box --session train --timeout 1h -f fit.py -- "
+              "--epochs 3\n"
+              "  echo 'import os; os.uname()' | holdfast exec --backend ssh://me@box --json -\n",
+          .arguments =
+              {{"code", "CODE", "Python source, or '-' to read it from stdin"},
+               {"--file", "FILE",
+                "Run this file of the host's as a script; the words after '--' are its arguments",
+                "-f"},
+               {"--session", "NAME", "Whose kernel to use (default: default)"},
+               {"--child", "ID", "Use the separate kernel of this child of the session"},
+               {"--reset", "", "Start from an empty namespace, in a new kernel"},
+               {"--raw", "",
+                "Give stdout the cell's exact bytes: nothing is repaired, stripped or masked"},
+               {"--json", "", "Print the whole result as one line of JSON, and nothing else"}},
+          .takes_words_after_dashes = true,
+          .run = run_exec};
 }
 
 } // namespace holdfast::cli

@@ -1,13 +1,14 @@
-#include "actors/real/host_settings.hpp"
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/commands/commands.hpp"
+#include "tools/holdfast/config/host_files.hpp"
+#include "tools/holdfast/config/patient_defaults.hpp"
 #include "tools/holdfast/repl/line_editor.hpp"
 #include "tools/holdfast/repl/statement.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
-#include "tools/holdfast/runtime/direct_backend.hpp"
-#include "tools/holdfast/terminal/cell_printer.hpp"
+#include "tools/holdfast/runtime/direct_target.hpp"
+#include "tools/holdfast/terminal/cell_stopper.hpp"
 
 #include <unistd.h>
 
@@ -16,6 +17,9 @@
 
 namespace holdfast::cli {
 namespace {
+
+/// The longest pause within a paste. It is too short for a person to notice.
+constexpr auto paste_gap = std::chrono::milliseconds{50};
 
 /// In a cell these would end only the cell.
 bool asks_to_leave(std::string_view code) {
@@ -29,18 +33,21 @@ public:
   Repl(const Config& config, Target target, bool reset)
       : runtime_(config), target_(std::move(target)), reset_(reset),
         printer_(runtime_, [this](int code) { on_stdout_error(code); }),
-        keyboard_(runtime_.world()),
+        stopper_(runtime_, printer_, target_), keyboard_(runtime_.world()),
         signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
                                                 [this](int signal) { on_signal(signal); })) {
     if (interactive_ && ::isatty(STDOUT_FILENO) != 0) {
-      editor_.emplace(runtime_.world(), keyboard_, config.settings.state_dir.value_or(""));
+      editor_.emplace(runtime_.world(), keyboard_, config.settings.state_dir.value_or(""),
+                      [this](const std::string& code) {
+                        return ask_for_completions(runtime_, keyboard_, target_, code);
+                      });
     }
   }
 
   int run() {
     if (interactive_) {
       printer_.say("session " + in_quotes(target_.owner.name()) + " on " +
-                   printable(target_.backend.uri) + ". Ctrl-D leaves, and the kernel stays.");
+                   shown_backend(target_.backend) + ". Ctrl-D leaves, and the kernel stays.");
     }
     while (const auto code = read_statement()) {
       if (asks_to_leave(*code)) {
@@ -76,7 +83,7 @@ private:
         printer_.say("a statement is longer than the limit of " +
                      std::to_string(limits::document_bytes) + " bytes");
         leave_with(exit_code::usage);
-      } else if (const Statement statement = judge_statement(code); statement == Statement::empty) {
+      } else if (const Statement statement = judge(code, line); statement == Statement::empty) {
         code.clear();
       } else if (statement == Statement::complete || input_ended_) {
         // As at Python's prompt, Ctrl-D in a block ends only the block.
@@ -87,7 +94,26 @@ private:
     return std::nullopt;
   }
 
-  /// With one newline; empty at the end of input.
+  Statement judge(const std::string& code, const std::string& last_input) {
+    const bool goes_on = code.size() > last_input.size();
+    has_paste_ = (has_paste_ && goes_on) || last_input.find('\n') + 1 < last_input.size();
+    if (has_paste_) {
+      return judge_pasted(code);
+    }
+    const Statement statement = judge_statement(code);
+    const bool ends_block = statement == Statement::complete && last_input == "\n";
+    return ends_block && interactive_ && paste_goes_on() ? Statement::unfinished : statement;
+  }
+
+  /// Where the terminal does not mark a paste, the lines that are already on their way show it.
+  bool paste_goes_on() {
+    const Time limit = runtime_.world().now() + paste_gap;
+    while (!continues_block(keyboard_.typed_ahead()).has_value() && keyboard_.listen(limit)) {
+    }
+    return continues_block(keyboard_.typed_ahead()).value_or(false);
+  }
+
+  /// Ends with a newline, and has more only if it was pasted. Empty at the end of input.
   std::string read_line(const char* prompt) {
     printer_.write(OutputStream::err, interactive_ && !editor_ ? prompt : "");
     flush();
@@ -98,6 +124,9 @@ private:
     }
     constexpr std::string_view bom = "\xEF\xBB\xBF";
     line.erase(0, std::exchange(first_line_, false) && line.starts_with(bom) ? bom.size() : 0);
+    if (editor_ && line.ends_with('\n')) {
+      return line;
+    }
     return line.erase(line.find_last_not_of("\r\n") + 1) + '\n';
   }
 
@@ -107,6 +136,9 @@ private:
       return;
     }
     CellRequest request{.target = target_, .code = code, .reset = reset_};
+    if (!traits_of(target_.backend).remote) {
+      request.caller_cwd = real_working_directory();
+    }
     resolve_local_paths(request, runtime_.config().settings);
     Caller caller{.on_result = [this](const Result& result) { on_result(result); },
                   .on_output = std::bind_front(&CellPrinter::write, &printer_)};
@@ -119,6 +151,7 @@ private:
   }
 
   void on_result(const Result& result) {
+    stopper_.on_cell_ended();
     printer_.conclude(result);
     if (interactive_) {
       printer_.end_lines();
@@ -127,7 +160,8 @@ private:
     const bool reached = result.ran == Ran::yes && result.error_code != ErrorCode::unreachable;
     if (!reached && result.status != Status::interrupted && !interactive_) {
       // The rest of a script would run without this statement.
-      leave_with(exit_code::backend);
+      leave_with(result.error_code == ErrorCode::internal ? exit_code::failure
+                                                          : exit_code::backend);
     }
     finish(cell_ended_);
   }
@@ -135,12 +169,12 @@ private:
   void on_signal(int signal) {
     if (signal != SIGINT || phase_ == Phase::interrupting) {
       if (phase_ != Phase::reading) {
-        printer_.say("left without the result; the cell may still be running");
+        stopper_.tell_of_leaving();
       }
       leave_with(exit_code::after_signal(signal));
-    } else if (phase_ == Phase::running) {
+    } else if (phase_ == Phase::running && !cell_ended_) {
       phase_ = Phase::interrupting;
-      runtime_.engine().interrupt(target_, [](bool /*found*/) {});
+      stopper_.ask();
       if (!interactive_) {
         input_ended_ = true;
         exit_code_ = exit_code::after_signal(signal);
@@ -155,10 +189,10 @@ private:
   void on_stdout_error(int code) {
     input_ended_ = true;
     exit_code_ = code;
-    if (phase_ == Phase::reading) {
+    if (phase_ == Phase::reading || cell_ended_) {
       leave_with(exit_code_);
     } else {
-      runtime_.engine().interrupt(target_, [](bool /*found*/) {});
+      stopper_.ask_then_leave([this] { leave_with(exit_code_); });
     }
   }
 
@@ -189,11 +223,14 @@ private:
   bool reset_;
   bool interactive_ = ::isatty(STDIN_FILENO) != 0;
   CellPrinter printer_;
+  CellStopper stopper_;
   Keyboard keyboard_;
   std::optional<LineEditor> editor_;
   std::unique_ptr<Activity> signals_;
   Phase phase_ = Phase::reading;
   bool first_line_ = true;
+  /// The statement that is being read has lines that came in one piece.
+  bool has_paste_ = false;
   bool input_ended_ = false;
   bool cell_ended_ = false;
   bool flushed_ = false;
@@ -203,10 +240,7 @@ private:
 };
 
 int run_repl(const Invocation& invocation) {
-  Target target{
-      resolve_owner(invocation.get("--session").value_or("default"), invocation.get("--child")),
-      direct_backend(invocation.config)};
-  return Repl(invocation.config, std::move(target), invocation.has("--reset")).run();
+  return Repl(invocation.config, direct_target(invocation), invocation.has("--reset")).run();
 }
 
 } // namespace
@@ -216,10 +250,11 @@ Subcommand repl_command() {
           .summary = "Type Python at a prompt, in a kernel that stays when you leave",
           .usage = "[--session NAME] [OPTIONS]",
           .examples = "  holdfast repl\n"
-                      "  holdfast repl --backend ssh://me@box --session train --timeout 3600\n",
+                      "  holdfast repl --backend ssh://me@box --session train --timeout 8h\n",
           .arguments = {{"--session", "NAME", "Whose kernel to use (default: default)"},
                         {"--child", "ID", "Use the separate kernel of this child of the session"},
                         {"--reset", "", "Start from an empty namespace, in a new kernel"}},
+          .defaults = patient_defaults(),
           .run = run_repl};
 }
 

@@ -19,7 +19,8 @@ Subcommand serve_command() {
           .examples = R"(  holdfast serve --backend docker://box
   Then send, and keep stdin open until the answer has come:
   {"jsonrpc":"2.0","id":1,"method":"execute","params":{"session":"a","code":"6*7"}}
-  The methods are execute, wait, cancel, interrupt, close, sessions and version.
+  The methods are execute, wait, cancel, interrupt, close, sessions, upload, download, set, get,
+  variables, complete and version.
 )",
           .run = run_serve};
 }

@@ -1,18 +1,15 @@
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
-#include "protocol/text/captured_text.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/cli/console.hpp"
+#include "tools/holdfast/cli/table.hpp"
 #include "tools/holdfast/commands/commands.hpp"
+#include "tools/holdfast/runtime/direct_target.hpp"
 #include "tools/holdfast/runtime/runtime.hpp"
 #include "tools/holdfast/serve/answers.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace holdfast::cli {
 namespace {
-
-using Row = std::array<std::string, 6>;
 
 std::string describe_age(std::chrono::milliseconds age) {
   using namespace std::chrono_literals;
@@ -28,42 +25,21 @@ std::string describe_age(std::chrono::milliseconds age) {
   return std::to_string(std::max(age, 0ms) / 1s) + " s ago";
 }
 
-Row row_for(const SessionInfo& info, WallTime now) {
-  const std::string cause = info.cause ? " (" + std::string(name_of(*info.cause)) + ")" : "";
-  const std::string backend = clean_text(info.target.backend.uri, {}, limits::word_bytes);
+TableRow row_for(const SessionInfo& info, WallTime now) {
+  std::string detail = info.cause ? std::string(name_of(*info.cause)) : "";
+  if (info.state == "elsewhere") {
+    detail = printable(info.target.backend.context);
+  }
   return {printable(info.target.owner.session),
           printable(info.target.owner.child.value_or("-")),
-          printable(backend),
-          info.state + cause,
+          shown_backend(info.target.backend),
+          info.state + (detail.empty() ? "" : " (" + detail + ")"),
           std::to_string(info.execution_count),
           describe_age(now - info.last_used)};
 }
 
-std::size_t characters(std::string_view text) {
-  const auto begins_one = [](unsigned char byte) { return (byte & 0xC0U) != 0x80; };
-  return static_cast<std::size_t>(std::ranges::count_if(text, begins_one));
-}
-
-std::string align(const std::vector<Row>& rows) {
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      widths.at(column) = std::max(widths.at(column), characters(row.at(column)));
-    }
-  }
-  std::string table;
-  for (const Row& row : rows) {
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      table +=
-          row.at(column) + std::string(widths.at(column) + 2 - characters(row.at(column)), ' ');
-    }
-    table += row.back() + '\n';
-  }
-  return table;
-}
-
 void print_table(const std::vector<SessionInfo>& sessions, WallTime now) {
-  std::vector<Row> rows{{"SESSION", "CHILD", "BACKEND", "STATE", "CELLS", "LAST USED"}};
+  std::vector<TableRow> rows{{"SESSION", "CHILD", "BACKEND", "STATE", "CELLS", "LAST USED"}};
   for (const SessionInfo& info : sessions) {
     if (info.problem.empty()) {
       rows.push_back(row_for(info, now));
@@ -71,12 +47,12 @@ void print_table(const std::vector<SessionInfo>& sessions, WallTime now) {
       print_remark(printable(info.problem));
     }
   }
-  print(rows.size() > 1 ? align(rows) : "no sessions\n");
+  print(rows.size() > 1 ? aligned(rows) : "no sessions\n");
 }
 
 int run_sessions(const Invocation& invocation) {
   Runtime runtime(invocation.config);
-  const std::vector<SessionInfo> sessions = runtime.engine().sessions();
+  const std::vector<SessionInfo> sessions = runtime.world().sessions();
   if (invocation.has("--json")) {
     print(sessions_answer(sessions) + '\n');
   } else {

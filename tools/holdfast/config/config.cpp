@@ -17,6 +17,9 @@ InputField::Value flag_value(const SettingFlag& flag) {
   if (flag.spec->type == SettingType::number) {
     return number_or_text(text);
   }
+  if (flag.spec->type == SettingType::boolean && (text == "true" || text == "false")) {
+    return text == "true";
+  }
   return text;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/model/request.hpp"
-#include "protocol/settings/setting_table.hpp"
+#include "protocol/schema/request.hpp"
+#include "protocol/schema/setting_table.hpp"
 
 #include <filesystem>
 

@@ -1,9 +1,9 @@
 #include "tools/holdfast/config/config_file.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/json_view.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/request_reader.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 
 #include <toml++/toml.h>
@@ -47,6 +47,19 @@ InputField::Value list_value(const toml::array& array) {
   return items;
 }
 
+/// A whole number has only one spelling, so it may stand for its text: `OMP_NUM_THREADS = 4`.
+InputField::Value table_value(const toml::table& table) {
+  InputField::Table entries;
+  for (const auto& [key, item] : table) {
+    if (!item.is_string() && !item.is_integer()) {
+      return InputField::Other{"a table where " + in_quotes(key.str()) + " is not a string"};
+    }
+    entries.emplace(key.str(), item.is_string() ? item.as_string()->get()
+                                                : std::to_string(item.as_integer()->get()));
+  }
+  return entries;
+}
+
 InputField::Value input_value(const toml::node& node) {
   switch (node.type()) {
   case toml::node_type::string:
@@ -59,8 +72,10 @@ InputField::Value input_value(const toml::node& node) {
     return node.as_boolean()->get();
   case toml::node_type::array:
     return list_value(*node.as_array());
+  case toml::node_type::table:
+    return table_value(*node.as_table());
   default:
-    return InputField::Other{node.is_table() ? "a table" : "a date or time"};
+    return InputField::Other{"a date or a time of day"};
   }
 }
 
@@ -135,7 +150,7 @@ private:
     if (key == "name") {
       tool.tool.name = field.word();
     } else if (key == "description") {
-      tool.tool.description = field.text();
+      tool.tool.description = read_document(field);
     } else if (key == "timeout") {
       tool.timeout = field.positive_seconds();
     } else if (key == "command") {
@@ -183,12 +198,13 @@ private:
                        std::to_string(limits::json_depth) + " levels");
     }
     if (const auto* table = node.as_table()) {
-      JsonObject object;
+      std::string object = "{}";
       for (const Entry& entry : as_written(*table)) {
         move_to(entry.key->source());
-        object.raw(entry.key->str(), schema_json(*entry.value, depth + 1));
+        object =
+            with_member(std::move(object), entry.key->str(), schema_json(*entry.value, depth + 1));
       }
-      return object.finish();
+      return object;
     }
     if (const auto* array = node.as_array()) {
       return json_array(*array, [&](const auto& item) { return schema_json(item, depth + 1); });
@@ -214,7 +230,7 @@ private:
 } // namespace
 
 void read_config_file(const std::filesystem::path& path, Config& config) {
-  const std::string text = read_text_file(path, limits::config_bytes);
+  const std::string text = as_utf8_text(read_file_bytes(path, limits::config_bytes), path);
   if (std::ranges::count(text, '.') > limits::config_dots) {
     throw UsageError(printable(path.native()) + " has more than the limit of " +
                      std::to_string(limits::config_dots) +

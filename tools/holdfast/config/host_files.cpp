@@ -1,8 +1,8 @@
 #include "tools/holdfast/config/host_files.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <array>
 #include <cstdio>
@@ -13,7 +13,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string read_bytes(const fs::path& path, const std::string& name, std::size_t limit) {
+std::size_t first_invalid_line(std::string_view text) {
+  std::size_t number = 1;
+  for (auto end = text.find('\n'); end != std::string_view::npos && is_utf8(text.substr(0, end));
+       end = text.find('\n')) {
+    text.remove_prefix(end + 1);
+    ++number;
+  }
+  return number;
+}
+
+} // namespace
+
+std::string file_name_for_messages(const fs::path& path) {
+  return path == "-" ? "stdin" : printable(path.native());
+}
+
+std::string read_file_bytes(const fs::path& path, std::size_t limit) {
+  const std::string name = file_name_for_messages(path);
   const auto close = [](std::FILE* file) { static_cast<void>(std::fclose(file)); };
   const std::unique_ptr<std::FILE, decltype(close)> opened(
       path == "-" ? nullptr : std::fopen(path.c_str(), "rbe"));
@@ -32,21 +49,8 @@ std::string read_bytes(const fs::path& path, const std::string& name, std::size_
   return bytes;
 }
 
-std::size_t first_invalid_line(std::string_view text) {
-  std::size_t number = 1;
-  for (auto end = text.find('\n'); end != std::string_view::npos && is_utf8(text.substr(0, end));
-       end = text.find('\n')) {
-    text.remove_prefix(end + 1);
-    ++number;
-  }
-  return number;
-}
-
-} // namespace
-
-std::string read_text_file(const fs::path& path, std::size_t limit) {
-  const std::string name = path == "-" ? "stdin" : printable(path.native());
-  std::string text = read_bytes(path, name, limit);
+std::string as_utf8_text(std::string text, const fs::path& path) {
+  const std::string name = file_name_for_messages(path);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.find('\0') != std::string::npos) {
     throw UsageError(name + " is UTF-16 or binary; save it as UTF-8");
@@ -56,7 +60,14 @@ std::string read_text_file(const fs::path& path, std::size_t limit) {
                      ": this is not valid UTF-8; save the file as UTF-8");
   }
   constexpr std::string_view bom = "\xEF\xBB\xBF";
-  return text.starts_with(bom) ? text.substr(bom.size()) : text;
+  text.erase(0, text.starts_with(bom) ? bom.size() : 0);
+  return text;
+}
+
+std::optional<std::string> real_working_directory() {
+  std::error_code gone;
+  const std::string directory = fs::current_path(gone);
+  return gone || !is_utf8(directory) ? std::nullopt : std::optional(directory);
 }
 
 } // namespace holdfast::cli

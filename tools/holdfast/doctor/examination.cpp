@@ -1,7 +1,7 @@
 #include "tools/holdfast/doctor/examination.hpp"
 
-#include "protocol/model/limits.hpp"
-#include "protocol/record/record_store.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/record_store.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 #include "tools/holdfast/runtime/runtime.hpp"
 
@@ -41,18 +41,19 @@ private:
   std::string path_;
 };
 
-/// One host's life, as blocking calls. A signal interrupts its cell.
-class Visit {
+/// A host that the examination drives through blocking calls. A signal interrupts its cell.
+class TrialHost {
 public:
-  Visit(const Config& config, Examination& found)
+  TrialHost(const Config& config, Examination& found)
       : runtime_(config), target_{{"doctor"}, config.settings.backend}, found_(found),
         signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP}, [this](int signal) {
           found_.signal = signal;
           runtime_.engine().interrupt(target_, [](bool /*found*/) {});
         })) {}
 
-  std::pair<Result, Duration> run(std::string_view code) {
+  std::pair<Result, Duration> run(std::string_view code, std::optional<std::string> cwd = {}) {
     CellRequest request{.target = target_, .code = std::string(code)};
+    request.cwd = std::move(cwd);
     resolve_local_paths(request, runtime_.config().settings);
     Result result;
     const Time start = runtime_.world().now();
@@ -65,7 +66,7 @@ public:
   }
 
   std::string directory() {
-    const auto sessions = runtime_.engine().sessions();
+    const auto sessions = runtime_.world().sessions();
     return sessions.empty() ? "" : sessions.front().directory;
   }
 
@@ -89,10 +90,10 @@ private:
   std::unique_ptr<Activity> signals_;
 };
 
-void time_cells(Visit& visit, Examination& found) {
+void time_cells(TrialHost& host, Examination& found) {
   std::vector<Duration> times;
   while (times.size() < timed_cells && !found.signal && !found.failed_trip) {
-    auto [result, time] = visit.run("pass");
+    auto [result, time] = host.run("pass");
     if (result.error_code) {
       found.failed_trip = std::move(result);
     } else {
@@ -119,18 +120,21 @@ Examination examine(Config config) {
   settings.log_level = settings.log_level == "warn" ? "error" : settings.log_level;
 
   Examination found;
-  std::optional<Visit> visit(std::in_place, config, found);
-  std::tie(found.first, found.start_time) = visit->run(python_probe);
-  found.directory = visit->directory();
+  std::optional<TrialHost> host(std::in_place, config, found);
+  std::tie(found.first, found.start_time) = host->run(python_probe);
+  found.directory = host->directory();
+  if (found.first.error_code == ErrorCode::start_failed && settings.cwd && !found.signal) {
+    found.bad_working_directory = !host->run("pass", "/").first.error_code;
+  }
   if (!found.first.error_code && found.first.kernel.mode == KernelMode::session && !found.signal) {
-    visit->leave();
-    visit.emplace(config, found);
-    found.second = visit->run("pass").first;
+    host->leave();
+    host.emplace(config, found);
+    found.second = host->run("pass").first;
   }
   if (!found.second.value_or(found.first).error_code) {
-    time_cells(*visit, found);
+    time_cells(*host, found);
   }
-  visit->close();
+  host->close();
   return found;
 }
 

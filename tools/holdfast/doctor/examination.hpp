@@ -9,6 +9,8 @@ struct Examination {
   /// Of a cell whose output is Python's version and path.
   Result first;
   Duration start_time{};
+  /// That cell could not start in the configured `cwd`, but another did start in `/`.
+  bool bad_working_directory = false;
   /// The kernel's private directory, if there was a kernel.
   std::string directory;
   /// Of a cell sent over a new link, after the one that started the kernel had ended.

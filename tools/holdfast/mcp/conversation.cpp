@@ -1,7 +1,9 @@
 #include "tools/holdfast/mcp/conversation.hpp"
 
-#include "protocol/model/limits.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/record.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
+#include "tools/holdfast/runtime/running_cells.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -11,7 +13,8 @@ namespace {
 
 Result turned_away(const Result& running) {
   return {.error = "This code did not run, because the session's previous cell is still running. "
-                   "Call wait_for_cell until that ends, or interrupt_cell to stop it, and then "
+                   "Call wait_for_cell until that ends, or interrupt_cell to stop it (with force "
+                   "if it won't stop), and then "
                    "send this code again. To run it now, name another session, which has its own "
                    "variables",
           .error_code = ErrorCode::busy,
@@ -19,27 +22,110 @@ Result turned_away(const Result& running) {
                      .execution_count = running.kernel.execution_count}};
 }
 
-/// An earlier server may have left a cell running.
-bool has_running_cell(Engine& engine, const Target& target) {
-  try {
-    return std::ranges::any_of(engine.sessions(), [&](const SessionInfo& session) {
-      return session.target == target && session.state == "running";
-    });
-  } catch (const StoreError&) {
-    // The first cell reports that.
-    return false;
+/// The words before the result of `interrupt_cell`.
+std::string interrupt_preface(const Result& result, std::optional<bool> found, bool force) {
+  if (result.status != Status::running) {
+    return found != false || result.error_code == ErrorCode::unreachable
+               ? ""
+               : "[No cell was running, so nothing was interrupted. The rest is about the latest "
+                 "cell.]";
   }
+  if (force || found != true) {
+    return "[The kernel has not answered the interrupt yet. Call wait_for_cell to keep waiting.]";
+  }
+  return "[The cell was asked to stop and is still running: it may be cleaning up, or be inside "
+         "native code. Its state is kept, and wait_for_cell waits for it. To end it now, call "
+         "interrupt_cell with force set to "
+         "true, which kills the kernel and loses all its variables.]";
 }
 
 } // namespace
 
-Conversation::Conversation(Runtime& runtime, Target target, Duration patience)
-    : runtime_(runtime), target_(std::move(target)), patience_(patience),
-      unfinished_(has_running_cell(runtime.engine(), target_)) {}
+Conversation::Conversation(Runtime& runtime, Target target, Duration patience, bool only_new)
+    : runtime_(runtime), target_(std::move(target)), patience_(patience), only_new_(only_new) {
+  // An earlier server may have left a cell running. If the state directory is too slow to say so,
+  // the engine still waits for that cell, and only its result is not shown.
+  RealWorld& world = runtime.world();
+  const auto running = std::make_shared<bool>();
+  world.state_jobs().run(
+      record_key(target_),
+      [running, &records = world.records(), target = target_, now = world.wall_time()] {
+        *running = has_running_cell(records, target, now);
+      },
+      limits::shortest_stall,
+      [this, running](const StateJobs::Failure& failure) {
+        unfinished_ = !failure && *running;
+        const auto steps = std::exchange(held_steps_, std::nullopt);
+        for (const auto& step : *steps) {
+          step();
+        }
+      });
+}
+
+void Conversation::when_ready(std::function<void()> step) {
+  if (held_steps_) {
+    held_steps_->push_back(std::move(step));
+  } else {
+    step();
+  }
+}
 
 void Conversation::execute(Call call, CellRequest request) {
+  forget_key(call.key);
+  when_ready([this, call = std::move(call), request = std::move(request)]() mutable {
+    queue_cell(std::move(call), std::move(request));
+  });
+}
+
+void Conversation::queue_cell(Call call, CellRequest request) {
+  if (request.reset && stopping_ && !cells_.empty()) {
+    // The calls ahead are held up by a cell that has had its chance to stop.
+    stop_cell(true);
+  }
   cells_.push_back({std::move(call), runtime_.world().now() + patience_, std::move(request)});
   serve_next_cell();
+}
+
+void Conversation::after_earlier_cells(std::function<void()> step) {
+  when_ready([this, step = std::move(step)]() mutable {
+    if (cells_.empty()) {
+      when_no_cell_runs(std::move(step));
+    } else {
+      cells_.back().followers.push_back(std::move(step));
+    }
+  });
+}
+
+// In the engine, an operation that waits for an orphan would take the interrupt meant for that.
+void Conversation::when_no_cell_runs(std::function<void()> step) {
+  if (!unfinished_ && !stopping_ && after_long_cell_.empty()) {
+    step();
+    return;
+  }
+  after_long_cell_.push_back(std::move(step));
+  if (after_long_cell_.size() > 1) {
+    return;
+  }
+  const auto call = std::make_shared<CallId>();
+  auto on_result = [this, call](const Result& /*result*/) {
+    // Nobody is shown this result, so a loss in it goes back to the engine.
+    runtime_.engine().cancel(*call);
+    for (const auto& held : std::exchange(after_long_cell_, {})) {
+      held();
+    }
+  };
+  *call = runtime_.engine().wait(target_, std::nullopt, {.on_result = std::move(on_result)});
+}
+
+void Conversation::remove(Calls& calls, Calls::iterator call) {
+  for (auto& step : call->followers) {
+    if (call == calls.begin()) {
+      when_no_cell_runs(std::move(step));
+    } else {
+      std::prev(call)->followers.push_back(std::move(step));
+    }
+  }
+  calls.erase(call);
 }
 
 // The calls behind the first need no alarm: its deadline is before theirs.
@@ -47,58 +133,131 @@ void Conversation::serve_next_cell() {
   if (cells_.empty() || cells_.front().asked) {
     return;
   }
-  OpenCall& call = cells_.front();
-  const Duration patience = std::max(call.deadline - runtime_.world().now(), Duration{});
-  if (unfinished_) {
-    call.asked = runtime_.engine().wait(
-        target_, patience, {.on_result = std::bind_front(&Conversation::after_earlier_cell, this)});
-    return;
+  const OpenCall& call = cells_.front();
+  if (!unfinished_ && !stopping_) {
+    send_first_cell();
+  } else if (!call.request.reset) {
+    wait_for_earlier_cell(std::max(call.deadline - runtime_.world().now(), Duration{}),
+                          &Conversation::after_earlier_cell);
+  } else {
+    // A cell that stops when asked lets its kernel end in order, with its files flushed.
+    if (!stopping_) {
+      stop_cell(false);
+    }
+    wait_for_earlier_cell(limits::orderly_end, &Conversation::after_asking_for_reset);
   }
+}
+
+void Conversation::send_first_cell() {
+  OpenCall& call = cells_.front();
   Caller caller{.on_result = [this](const Result& result) {
     take_note(result);
     conclude(cells_, cells_.begin(), {.result = result});
     serve_next_cell();
   }};
-  call.request.wait = patience;
+  call.request.wait = std::max(call.deadline - runtime_.world().now(), Duration{});
   offer_command_tools(runtime_, call.request, caller);
+  call.sent = true;
   call.asked = runtime_.engine().execute(std::move(call.request), std::move(caller));
 }
 
+void Conversation::wait_for_earlier_cell(Duration patience,
+                                         void (Conversation::*then)(const Result&)) {
+  cells_.front().asked =
+      runtime_.engine().wait(target_, patience, {.on_result = std::bind_front(then, this)});
+}
+
 void Conversation::after_earlier_cell(const Result& result) {
-  const bool unheard = unfinished_;
-  if (unheard) {
-    take_note(result);
-  }
+  hear_of_earlier_cell(result);
   if (result.status == Status::running) {
     conclude(cells_, cells_.begin(), {.result = turned_away(result)});
+    serve_next_cell();
   } else {
-    if (unheard) {
-      earlier_ = result;
-    }
-    unfinished_ = false;
-    cells_.front().asked.reset();
+    send_first_cell();
   }
-  serve_next_cell();
+}
+
+void Conversation::after_asking_for_reset(const Result& result) {
+  if (result.status != Status::running) {
+    after_forcing_for_reset(result);
+    return;
+  }
+  hear_of_earlier_cell(result);
+  stop_cell(true);
+  wait_for_earlier_cell(limits::deadline_slack, &Conversation::after_forcing_for_reset);
+}
+
+// Even if the old kernel is out of reach, the reset goes ahead: the engine gives that kernel up.
+void Conversation::after_forcing_for_reset(const Result& result) {
+  hear_of_earlier_cell(result);
+  unfinished_ = stopping_ = false;
+  // The time that the old cell took to stop is not held against the new one.
+  Time& deadline = cells_.front().deadline;
+  deadline = std::max(deadline, runtime_.world().now() +
+                                    std::min<Duration>(patience_, limits::deadline_slack));
+  send_first_cell();
+}
+
+void Conversation::hear_of_earlier_cell(const Result& result) {
+  // No answer opens with this result, so a loss in it goes back to the engine, for the next one.
+  runtime_.engine().cancel(*cells_.front().asked);
+  // Nobody wants a cancelled cell's result, and another call may have fetched this one meanwhile.
+  const bool wanted = unfinished_;
+  if (unfinished_ || stopping_) {
+    take_note(result);
+  }
+  if (result.status != Status::running) {
+    if (wanted) {
+      earlier_ = result;
+    } else {
+      shown_.miss(result);
+    }
+    unfinished_ = stopping_ = false;
+  }
+}
+
+void Conversation::stop_cell(bool force) {
+  stopping_ = true;
+  runtime_.engine().interrupt(
+      target_, [](bool /*found*/) {}, force);
 }
 
 void Conversation::wait(Call call) {
-  watch(std::move(call), patience_, [](const Result& result) { return Report{.result = result}; });
+  forget_key(call.key);
+  when_ready([this, call = std::move(call)] {
+    watch(call, patience_, [](const Result& result) { return Report{.result = result}; });
+  });
 }
 
-void Conversation::interrupt(Call call) {
-  const auto found = std::make_shared<bool>(false);
-  runtime_.engine().interrupt(target_, [found](bool running) { *found = running; });
-  // Long enough to see the end of a cell that has to be killed.
-  const Duration patience = std::max<Duration>(patience_, limits::deadline_slack);
-  watch(std::move(call), patience, [found](const Result& result) {
-    const bool idle =
-        !*found && result.status != Status::running && result.error_code != ErrorCode::unreachable;
+void Conversation::interrupt(Call call, bool force) {
+  forget_key(call.key);
+  when_ready([this, call = std::move(call), force] { interrupt_and_watch(call, force); });
+}
+
+void Conversation::interrupt_and_watch(Call call, bool force) {
+  // Another process's cell is interrupted over a second link, so its result may come first.
+  const auto found = std::make_shared<std::optional<bool>>();
+  stopping_ = true;
+  runtime_.engine().interrupt(
+      target_, [found](bool running) { *found = running; }, force);
+  const Duration patience =
+      force ? std::max<Duration>(patience_, limits::deadline_slack) : stopping_patience();
+  watch(std::move(call), patience, [found, force](const Result& result) {
+    const bool idle = *found == false && result.error_code != ErrorCode::unreachable;
+    // What was stopped may have been a transfer, in a session that has had no cell.
+    const bool had_no_cell = result.error_code == ErrorCode::no_cell && *found == true;
     return Report{.result = result,
-                  .preface = idle ? "[No cell was running, so nothing was interrupted. The latest "
-                                    "result follows.]"
-                                  : "",
-                  .as_asked = idle || result.status == Status::interrupted};
+                  .preface = interrupt_preface(result, *found, force),
+                  .as_asked = idle || had_no_cell || result.status == Status::interrupted};
   });
+}
+
+// Short, so that the model can decide about a cell that goes on. If a grace is going to end the
+// cell, it is worth waiting for that.
+Duration Conversation::stopping_patience() const {
+  const Duration grace = runtime_.config().settings.interrupt_grace.value_or(Duration{});
+  return (grace < patience_ || grace <= limits::deadline_slack ? grace : Duration{}) +
+         limits::deadline_slack;
 }
 
 void Conversation::watch(Call call, Duration patience,
@@ -112,40 +271,55 @@ void Conversation::watch(Call call, Duration patience,
 }
 
 void Conversation::take_note(const Result& result) {
-  const bool left_running =
-      result.error_code == ErrorCode::unreachable && result.ran != Ran::no && !result.kernel.ended;
-  unfinished_ = result.status == Status::running || left_running;
-  if (result.kernel.state_lost) {
-    untold_loss_ = result.kernel;
-  }
+  unfinished_ = result.status == Status::running || may_have_left_its_cell(result);
+  stopping_ &= unfinished_;
 }
 
 void Conversation::conclude(Calls& calls, Calls::iterator call, Report report) {
-  KernelReport& kernel = report.result.kernel;
-  if (const auto loss = std::exchange(untold_loss_, std::nullopt); loss && !kernel.state_lost) {
-    kernel.state_lost = true;
-    kernel.cause = loss->cause;
-    kernel.note = loss->note + (kernel.note.empty() ? "" : " ") + kernel.note;
-  }
-  if (kernel.state_lost) {
-    told_loss_ = {call->key, kernel};
-  }
+  told_losses_.note_answer(call->key, *call->asked, report.result);
   if (earlier_ && earlier_->cell_id != report.result.cell_id) {
     report.earlier = std::move(earlier_);
   }
   earlier_.reset();
+  if (only_new_) {
+    leave_out_shown(call->key, report);
+  }
   const auto answer = std::move(call->answer);
-  calls.erase(call);
+  remove(calls, call);
   answer(std::move(report));
 }
 
-void Conversation::cancel(std::string_view key) {
-  if (withdraw(cells_, key)) {
-    serve_next_cell();
-  } else if (!withdraw(watchers_, key) && told_loss_ && told_loss_->key == key) {
-    untold_loss_ = std::move(told_loss_->report);
-    told_loss_.reset();
+void Conversation::leave_out_shown(const std::string& key, Report& report) {
+  latest_answer_ = {key, shown_};
+  latest_answer_->shown_without.miss(report.result);
+  if (report.earlier) {
+    // Its text has no opening of its own, in which its kernel could be introduced.
+    shown_.miss(*report.earlier);
+    report.earlier = ShownPart(shown_).take_new(std::move(*report.earlier));
   }
+  report.is_repeat = shown_.has_ending_of(report.result);
+  report.result = shown_.take_new(std::move(report.result));
+}
+
+// A client may use a request's id again.
+void Conversation::forget_key(std::string_view key) {
+  told_losses_.forget(key);
+  if (latest_answer_ && latest_answer_->key == key) {
+    latest_answer_.reset();
+  }
+}
+
+void Conversation::cancel(std::string_view key) {
+  when_ready([this, key = std::string(key)] {
+    if (withdraw(cells_, key)) {
+      serve_next_cell();
+    } else if (!withdraw(watchers_, key)) {
+      told_losses_.take_back(key, runtime_.engine());
+      if (latest_answer_ && latest_answer_->key == key) {
+        shown_ = std::exchange(latest_answer_, std::nullopt)->shown_without;
+      }
+    }
+  });
 }
 
 bool Conversation::withdraw(Calls& calls, std::string_view key) {
@@ -155,9 +329,10 @@ bool Conversation::withdraw(Calls& calls, std::string_view key) {
   }
   if (const auto asked = call->asked) {
     runtime_.engine().cancel(*asked);
+    stopping_ |= call->sent;
   }
   call->drop();
-  calls.erase(call);
+  remove(calls, call);
   return true;
 }
 

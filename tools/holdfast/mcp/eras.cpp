@@ -1,6 +1,7 @@
 #include "tools/holdfast/mcp/eras.hpp"
 
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,67 +18,66 @@ bool has_handshake(std::string_view version) {
   return std::ranges::find(handshake_versions, version) != handshake_versions.end();
 }
 
-std::string server_info() {
-  return JsonObject().text("name", "holdfast").text("version", HOLDFAST_VERSION).finish();
+Json server_info() {
+  return {{"name", "holdfast"}, {"version", HOLDFAST_VERSION}};
 }
 
-JsonObject introduction() {
-  JsonObject result;
-  result.raw("capabilities", R"({"tools":{}})")
-      .text("instructions", "execute_code runs Python in a kernel whose state persists between "
-                            "calls. Follow a long cell with wait_for_cell or interrupt_cell.");
-  return result;
+Json introduction() {
+  return {{"capabilities", {{"tools", Json::object()}}},
+          {"instructions",
+           "execute_code runs Python in a kernel whose state persists between "
+           "calls. Follow a long cell with wait_for_cell or interrupt_cell. "
+           "All conversations share its default session; new_session gives one its own."}};
 }
 
 } // namespace
 
 std::optional<Era> era_of(const Params& params, const RpcReply& reply) {
   const auto meta = params.value("_meta");
-  const auto version = (meta ? Params(*meta, "_meta") : Params())
-                           .read("io.modelcontextprotocol/protocolVersion", &InputField::word);
+  const Params fields = meta ? Params(*meta, "_meta") : Params();
+  const auto version = fields.read("io.modelcontextprotocol/protocolVersion", &InputField::word);
   if (!version || has_handshake(*version)) {
     return Era::handshake;
   }
   if (*version == versions.front()) {
+    // Nothing here depends on them, but that revision has servers refuse a request without.
+    static_cast<void>(fields.required("io.modelcontextprotocol/clientCapabilities"));
     return Era::stateless;
   }
   reply.error(RpcCode::unsupported_version, "unsupported protocol version " + in_quotes(*version),
-              JsonObject()
-                  .raw("supported", json_array(versions, json_string))
-                  .text("requested", *version)
-                  .finish());
+              json_text({{"supported", versions}, {"requested", *version}}));
   return std::nullopt;
 }
 
-std::string finish_result(JsonObject result, Era era) {
+std::string finish_result(Json result, Era era) {
   if (era == Era::stateless) {
-    result.text("resultType", "complete")
-        .raw("_meta",
-             JsonObject().raw("io.modelcontextprotocol/serverInfo", server_info()).finish());
+    result["resultType"] = "complete";
+    result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
   }
-  return result.finish();
+  return json_text(result);
 }
 
-std::string finish_listing(JsonObject result, Era era) {
+std::string finish_listing(Json result, Era era) {
   if (era == Era::stateless) {
     // The next server may have another config.
-    result.count("ttlMs", 0).text("cacheScope", "private");
+    result["ttlMs"] = 0;
+    result["cacheScope"] = "private";
   }
   return finish_result(std::move(result), era);
 }
 
 void answer_initialize(const Params& params, const RpcReply& reply) {
   const std::string asked = params.read("protocolVersion", &InputField::text).value_or("");
-  reply.result(introduction()
-                   .text("protocolVersion", has_handshake(asked) ? asked : handshake_versions[0])
-                   .raw("serverInfo", server_info())
-                   .finish());
+  Json result = introduction();
+  result["protocolVersion"] = has_handshake(asked) ? asked : handshake_versions[0];
+  result["serverInfo"] = server_info();
+  reply.result(json_text(result));
 }
 
 void answer_discover(const Params& params, const RpcReply& reply) {
   if (era_of(params, reply)) {
-    JsonObject result = introduction();
-    result.raw("supportedVersions", json_array(versions, json_string));
+    Json result = introduction();
+    result["supportedVersions"] = versions;
     reply.result(finish_listing(std::move(result), Era::stateless));
   }
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "protocol/model/json_text.hpp"
 #include "tools/holdfast/rpc/rpc_peer.hpp"
+
+#include <nlohmann/json_fwd.hpp>
 
 /// What differs between MCP's revisions. Each request tells its own era, so nothing is remembered.
 namespace holdfast::cli {
@@ -17,9 +18,9 @@ enum class Era {
 std::optional<Era> era_of(const Params& params, const RpcReply& reply);
 
 /// A result, with the members that its era adds.
-std::string finish_result(JsonObject result, Era era);
+std::string finish_result(nlohmann::ordered_json result, Era era);
 /// The same for one that a client could cache.
-std::string finish_listing(JsonObject result, Era era);
+std::string finish_listing(nlohmann::ordered_json result, Era era);
 
 void answer_initialize(const Params& params, const RpcReply& reply);
 void answer_discover(const Params& params, const RpcReply& reply);

@@ -1,28 +1,26 @@
 #include "tools/holdfast/mcp/mcp_server.hpp"
 
-#include "actors/real/log.hpp"
-#include "protocol/model/serial.hpp"
-#include "protocol/settings/wording.hpp"
+#include "actors/platform/log.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/base/serial.hpp"
+#include "protocol/render/text_layout.hpp"
+#include "protocol/schema/wording.hpp"
+#include "protocol/text/secrets_to_mask.hpp"
 #include "tools/holdfast/config/host_files.hpp"
-#include "tools/holdfast/mcp/eras.hpp"
-#include "tools/holdfast/mcp/tool_list.hpp"
 #include "tools/holdfast/serve/cell_params.hpp"
+#include "tools/holdfast/serve/operation_params.hpp"
+#include "tools/holdfast/terminal/saved_displays.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace holdfast::cli {
 namespace {
 
-constexpr auto tool_names =
-    std::to_array<std::string_view>({"execute_code", "wait_for_cell", "interrupt_cell"});
-constexpr auto execute_arguments =
-    std::to_array<std::string_view>({"code", "reset", "timeout", "session"});
-constexpr auto session_arguments = std::to_array<std::string_view>({"session"});
-
 /// The same for two spellings of one string.
 std::string request_key(JsonView id) {
-  return id.kind() == JsonView::Kind::string ? '"' + id.string() : std::string(id.raw());
+  const auto text = id.kind() == JsonView::Kind::string ? id.exact_string() : std::nullopt;
+  return text ? '\'' + *text : std::string(id.raw());
 }
 
 Params arguments_in(const Params& params) {
@@ -33,43 +31,57 @@ Params arguments_in(const Params& params) {
   return arguments ? Params(arguments->members()) : Params();
 }
 
-std::string usage_of(std::string_view tool) {
-  return std::string(tool) + (tool == "execute_code"
-                                  ? " takes 'code' (a string), and optionally 'reset' (true or "
-                                    "false), 'timeout' (seconds) and 'session' (a name)."
-                                  : " takes only an optional 'session' (a name).");
-}
-
 void ping(const Params& params, const RpcReply& reply) {
   if (const auto era = era_of(params, reply)) {
-    reply.result(finish_result({}, *era));
+    reply.result(finish_result(Json::object(), *era));
   }
 }
 
 } // namespace
 
-McpServer::McpServer(Runtime& runtime, const std::optional<Owner>& session, Duration patience)
-    : runtime_(runtime), patience_(patience),
-      default_owner_(session.value_or(Owner{"mcp-" + to_hex(runtime.world().random())})),
-      default_is_private_(!session), service_(runtime, methods()) {
+McpServer::McpServer(Runtime& runtime, McpOptions options)
+    : runtime_(runtime), options_(std::move(options)),
+      secrets_(secrets_to_mask(runtime.config().settings, {})),
+      default_owner_(options_.session.value_or(invent_owner())), tools_(offered_tools()),
+      service_(runtime, methods()) {
   service_.before_leaving([this] { close_private_session(); },
                           "A cell that had started in a named session goes on, and wait_for_cell "
                           "on a new server gets its result");
 }
 
 RpcPeer::Methods McpServer::methods() {
-  const auto list_tools = [this](const Params& params, const RpcReply& reply) {
-    if (const auto era = era_of(params, reply)) {
-      reply.result(
-          finish_listing(JsonObject().raw("tools", tool_list(runtime_.config(), patience_)), *era));
-    }
-  };
   return {{"initialize", answer_initialize},
           {"server/discover", answer_discover},
           {"ping", ping},
-          {"tools/list", list_tools},
+          {"tools/list", std::bind_front(&McpServer::list_tools, this)},
           {"tools/call", std::bind_front(&McpServer::call_tool, this)},
           {"notifications/cancelled", std::bind_front(&McpServer::cancel, this)}};
+}
+
+std::vector<McpServer::OfferedTool> McpServer::offered_tools() const {
+  std::vector<OfferedTool> tools{
+      {execute_code_tool(runtime_.config(), options_.patience), &McpServer::execute_code},
+      {wait_for_cell_tool(options_.patience), &McpServer::wait_for_cell},
+      {interrupt_cell_tool(), &McpServer::interrupt_cell},
+      {list_variables_tool(), &McpServer::list_variables}};
+  if (const auto& root = options_.files_root) {
+    const AllSettings& settings = runtime_.config().settings;
+    tools.push_back(
+        {upload_file_tool(settings, *root, options_.patience), &McpServer::upload_file});
+    tools.push_back(
+        {download_file_tool(settings, *root, options_.patience), &McpServer::download_file});
+  }
+  return tools;
+}
+
+void McpServer::list_tools(const Params& params, const RpcReply& reply) const {
+  if (const auto era = era_of(params, reply)) {
+    Json list = Json::array();
+    for (const OfferedTool& offered : tools_) {
+      list.push_back(offered.tool.listing());
+    }
+    reply.result(finish_listing({{"tools", std::move(list)}}, *era));
+  }
 }
 
 void McpServer::call_tool(const Params& params, const RpcReply& reply) {
@@ -78,44 +90,148 @@ void McpServer::call_tool(const Params& params, const RpcReply& reply) {
     return;
   }
   const std::string name = params.required("name").text();
-  if (std::ranges::find(tool_names, name) == tool_names.end()) {
-    throw UsageError("unknown tool " + in_quotes(name) + did_you_mean(name, tool_names));
+  const auto name_of_tool = [](const OfferedTool& offered) { return offered.tool.name; };
+  const auto offered = std::ranges::find(tools_, name, name_of_tool);
+  if (offered == tools_.end()) {
+    if (name == "upload_file" || name == "download_file") {
+      throw UsageError("unknown tool " + in_quotes(name) +
+                       "; the server offers it only when it is started with --files-root DIR");
+    }
+    std::vector<std::string_view> names;
+    std::ranges::transform(tools_, std::back_inserter(names), name_of_tool);
+    throw UsageError("unknown tool " + in_quotes(name) + did_you_mean(name, names));
   }
-  const auto answer = [this, reply, era = *era](Report report) {
-    reply.result(finish_result(tool_result(std::move(report), runtime_.config().settings), era));
-  };
+  for (auto& entry : operations_) {
+    entry.second.forget_key(request_key(JsonView::parse(reply.id())));
+  }
   try {
-    start_tool(name, arguments_in(params),
-               {request_key(JsonView::parse(reply.id())), answer, [reply] { reply.drop(); }});
+    const ToolRequest request{arguments_in(params), reply, *era};
+    request.arguments.allow_only(offered->tool.argument_names());
+    (this->*offered->start)(request);
   } catch (const UsageError& error) {
     // As a result, because clients don't show protocol errors to the model.
     const std::string problem = error.what();
-    reply.result(
-        finish_result(tool_refusal("Nothing was done: " + problem + "\n" + usage_of(name)), *era));
+    reply.result(finish_result(
+        tool_refusal("Nothing was done: " + problem + "\n" + offered->tool.usage()), *era));
   }
 }
 
-void McpServer::start_tool(std::string_view name, const Params& arguments,
-                           Conversation::Call call) {
-  const Target target = target_of(arguments);
-  if (name == "execute_code") {
-    arguments.allow_only(execute_arguments);
-    CellRequest request = read_cell_request(arguments, target);
-    resolve_local_paths(request, runtime_.config().settings);
-    conversation(target).execute(std::move(call), std::move(request));
+void McpServer::execute_code(const ToolRequest& request) {
+  const Params& arguments = request.arguments;
+  Target target = target_of(arguments);
+  const bool is_new = arguments.read("new_session", &InputField::flag).value_or(false);
+  if (is_new && arguments.value("session")) {
+    throw UsageError(
+        "give 'session' to go on in a session or 'new_session' to begin one, not both");
+  }
+  if (is_new) {
+    target.owner = invent_owner();
+  }
+  CellRequest cell = read_cell_request(arguments, target);
+  resolve_local_paths(cell, runtime_.config().settings);
+  conversation(target).execute(call_for(request, target.owner, is_new), std::move(cell));
+}
+
+void McpServer::wait_for_cell(const ToolRequest& request) {
+  const Target target = target_of(request.arguments);
+  conversation(target).wait(call_for(request, target.owner));
+}
+
+void McpServer::interrupt_cell(const ToolRequest& request) {
+  const Target target = target_of(request.arguments);
+  const bool force = request.arguments.read("force", &InputField::flag).value_or(false);
+  operations(target).stop_running_transfer();
+  conversation(target).interrupt(call_for(request, target.owner), force);
+}
+
+void McpServer::list_variables(const ToolRequest& request) {
+  const Target target = target_of(request.arguments);
+  operations(target).list_variables(operation_call_for(request, target.owner), text_room());
+}
+
+void McpServer::upload_file(const ToolRequest& request) {
+  transfer(request, TransferOrder::Way::upload);
+}
+
+void McpServer::download_file(const ToolRequest& request) {
+  transfer(request, TransferOrder::Way::download);
+}
+
+void McpServer::transfer(const ToolRequest& request, TransferOrder::Way way) {
+  const Target target = target_of(request.arguments);
+  TransferOrder order{way, read_transfer(request.arguments)};
+  order.transfer.root = options_.files_root.value();
+  operations(target).transfer(operation_call_for(request, target.owner), std::move(order));
+}
+
+OperationCalls::Call McpServer::operation_call_for(const ToolRequest& request, const Owner& owner) {
+  const RpcReply& reply = request.reply;
+  const auto answer = [this, reply, era = request.era, owner](OperationText told) {
+    add_line(told.text, take_transfer_notes(owner));
+    Json result = tool_text(cut_middle(told.text, text_room()), told.failed);
+    if (options_.structured) {
+      result["structuredContent"] = Json::parse(told.data);
+    }
+    reply.result(finish_result(std::move(result), era));
+  };
+  return {request_key(JsonView::parse(reply.id())), answer, [reply] { reply.drop(); }};
+}
+
+std::string McpServer::take_transfer_notes(const Owner& owner) {
+  const auto calls = operations_.find(owner);
+  return calls == operations_.end()
+             ? ""
+             : cut_middle(calls->second.take_transfer_notes(), text_room() / 2);
+}
+
+// These texts have no control characters but newlines, so JSON at most doubles them.
+std::size_t McpServer::text_room() const {
+  return std::min(runtime_.config().settings.max_output_bytes, limits::mcp_text_bytes / 2);
+}
+
+Conversation::Call McpServer::call_for(const ToolRequest& request, const Owner& owner,
+                                       bool name_is_new) {
+  const RpcReply& reply = request.reply;
+  const auto answer = [this, reply, era = request.era, owner, name_is_new](Report report) {
+    report.owner = owner;
+    report.name_is_new = name_is_new;
+    report.transfer_notes = take_transfer_notes(owner);
+    send_report(std::move(report), reply, era);
+  };
+  return {request_key(JsonView::parse(reply.id())), answer, [reply] { reply.drop(); }};
+}
+
+void McpServer::send_report(Report report, const RpcReply& reply, Era era) {
+  const AllSettings& settings = runtime_.config().settings;
+  const auto result = std::make_shared<const ToolResult>(
+      std::move(report), AnswerForm{settings.max_output_bytes, options_.structured, secrets_});
+  if (result->unshown().empty()) {
+    reply.result(finish_result(result->finish({}), era));
     return;
   }
-  arguments.allow_only(session_arguments);
-  if (name == "wait_for_cell") {
-    conversation(target).wait(std::move(call));
-  } else {
-    conversation(target).interrupt(std::move(call));
-  }
+  using Lines = std::vector<std::string>;
+  const auto saved = std::make_shared<Lines>();
+  const std::filesystem::path state_dir = settings.state_dir.value_or("");
+  const std::string name = result->cell_id() + '-' + std::to_string(++answers_with_files_);
+  runtime_.world().state_jobs().run(
+      "displays",
+      [result, saved, name, state_dir] {
+        *saved =
+            save_displays({.cell_id = name, .displays = result->unshown()}, state_dir / "displays");
+      },
+      limits::deadline_slack,
+      [result, saved, reply, era](const StateJobs::Failure& failure) {
+        const Lines lines = failure ? Lines{"they may not have been saved: " + *failure} : *saved;
+        reply.result(finish_result(result->finish(lines), era));
+      });
 }
 
 void McpServer::cancel(const Params& params, const RpcReply& reply) {
   if (const auto id = params.value("requestId")) {
     const std::string key = request_key(*id);
+    for (auto& entry : operations_) {
+      entry.second.cancel(key);
+    }
     for (auto& entry : conversations_) {
       entry.second.cancel(key);
     }
@@ -124,7 +240,7 @@ void McpServer::cancel(const Params& params, const RpcReply& reply) {
 }
 
 void McpServer::close_private_session() {
-  if (!default_is_private_ || !conversations_.contains(default_owner_)) {
+  if (options_.session || !conversations_.contains(default_owner_)) {
     return;
   }
   runtime_.engine().close(default_owner_, [](const CloseOutcome& outcome) {
@@ -134,13 +250,25 @@ void McpServer::close_private_session() {
   });
 }
 
+Owner McpServer::invent_owner() {
+  return {"mcp-" + to_hex(runtime_.world().random())};
+}
+
 Target McpServer::target_of(const Params& arguments) const {
   return {arguments.value("session") ? read_owner(arguments) : default_owner_,
           runtime_.config().settings.backend};
 }
 
 Conversation& McpServer::conversation(const Target& target) {
-  return conversations_.try_emplace(target.owner, runtime_, target, patience_).first->second;
+  return conversations_
+      .try_emplace(target.owner, runtime_, target, options_.patience, !options_.structured)
+      .first->second;
+}
+
+OperationCalls& McpServer::operations(const Target& target) {
+  return operations_
+      .try_emplace(target.owner, runtime_, conversation(target), target, options_.patience)
+      .first->second;
 }
 
 } // namespace holdfast::cli

@@ -1,131 +1,51 @@
 #include "tools/holdfast/mcp/tool_result.hpp"
 
-#include "protocol/model/json_view.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
-#include "protocol/text/captured_text.hpp"
-#include "protocol/wire/base64.hpp"
-#include "tools/holdfast/terminal/saved_displays.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/schema/answer_json.hpp"
 
 #include <algorithm>
 
 namespace holdfast::cli {
 namespace {
 
-void add_line(std::string& text, std::string_view line) {
-  if (!line.empty()) {
-    text.append(text.empty() || text.ends_with('\n') ? "" : "\n").append(line);
-  }
-}
-
-/// Cuts the middle out of a text that would be too long as JSON. Tells whether it did.
-bool shorten(std::string& text) {
-  if (json_string(text).size() <= limits::mcp_text_bytes) {
+/// Cuts the middle out of a text that would take more than `room` as JSON. Tells whether it did.
+bool shorten(std::string& text, std::size_t room) {
+  if (json_string(text).size() <= room) {
     return false;
   }
   const std::string whole = std::move(text);
-  std::size_t limit = limits::mcp_text_bytes;
+  std::size_t limit = room;
   do {
     limit = limit / 4 * 3;
-    text = clean_text(whole, {}, limit);
-  } while (json_string(text).size() > limits::mcp_text_bytes);
+    text = cut_middle(whole, limit);
+  } while (json_string(text).size() > room);
   return true;
 }
 
-void shorten_texts(Result& result) {
-  if (shorten(result.output) && result.stdout_bytes_captured > result.output.size()) {
+void shorten_texts(Result& result, std::size_t room) {
+  if (shorten(result.output, room) && result.stdout_bytes_captured > result.output.size()) {
     result.stdout_truncated = true;
     result.stdout_bytes_captured = result.output.size();
     result.stdout_bytes_omitted = result.stdout_bytes_total - result.stdout_bytes_captured;
   }
-  shorten(result.background_output);
+  result.output_parts = {};
+  shorten(result.background_output, room);
   if (result.value) {
-    shorten(*result.value);
+    shorten(*result.value, room);
   }
 }
 
-std::string_view progress_of(const Result& result) {
-  if (result.ran == Ran::yes) {
-    return "[The cell is still running; any output above is all so far. Call wait_for_cell to "
-           "keep waiting, or interrupt_cell to stop it. Do not send the code again.]";
-  }
-  return "[The cell is not known to have started: its kernel is starting, out of reach, or in use "
-         "by an earlier cell or another Holdfast process. Call wait_for_cell to keep waiting, or "
-         "interrupt_cell to stop it. Do not send the code again.]";
+Json text_block(std::string_view text) {
+  return {{"type", "text"}, {"text", text}};
 }
 
-std::string ending_of(const Result& result) {
-  if (result.status == Status::running) {
-    return std::string(progress_of(result));
-  }
-  if (!result.error_code) {
-    return {};
-  }
-  if (result.error_code == ErrorCode::exception) {
-    return result.output.find(result.error) == std::string::npos ? result.error : "";
-  }
-  std::string text = "[" + result.error + (result.error.ends_with('.') ? "" : ".");
-  if (result.error_code == ErrorCode::no_cell) {
-    text += " Use execute_code to run one.";
-  } else if (result.ran == Ran::no && result.error.find("did not run") == std::string::npos) {
-    text += " The code did not run.";
-  } else if (result.error_code == ErrorCode::unreachable && !result.kernel.ended) {
-    text += " Call wait_for_cell to learn how the cell ended before you send it again.";
-  }
-  return text + "]";
-}
-
-std::string news_of(const KernelReport& kernel) {
-  if (kernel.state_lost) {
-    return "[STATE LOST. " + kernel.note + "]";
-  }
-  std::string text = kernel.state_reset ? "[The session was reset: earlier state is gone.]" : "";
-  add_line(text, kernel.note.empty() ? "" : "[" + kernel.note + "]");
-  return text;
-}
-
-std::string account_of(const Result& result) {
-  std::string text;
-  if (!result.background_output.empty()) {
-    text = "[Printed in the background before this cell:]\n" + result.background_output;
-    add_line(text, "[End of the background output.]");
-  }
-  add_line(text, result.output);
-  add_line(text, result.value.value_or(""));
-  if (!result.stdout_spill_path.empty()) {
-    add_line(text, "[The output was cut. A fuller copy is in " +
-                       printable(result.stdout_spill_path) + " on the MCP server's machine.]");
-  }
-  add_line(text, ending_of(result));
-  return text.empty() && result.displays.empty() ? "[The cell finished, with no output.]" : text;
-}
-
-std::string text_block(std::string_view text) {
-  return JsonObject().text("type", "text").text("text", text).finish();
-}
-
-std::optional<std::string> image_block(const Display& display) {
-  for (const char* type : {"image/png", "image/jpeg"}) {
-    const auto image = display.find(type);
-    if (image != display.end() && decode_base64(image->second)) {
-      return JsonObject()
-          .text("type", "image")
-          .text("data", image->second)
-          .text("mimeType", type)
-          .finish();
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> readable_form(const Display& display) {
-  // The plain form of an object that has a richer one is often only its address.
-  for (const char* type : {"text/markdown", "text/html", "text/latex", "text/plain"}) {
-    if (const auto form = display.find(type); form != display.end()) {
-      return form->second;
-    }
-  }
-  return std::nullopt;
+Json image_block(std::string_view type, std::string_view data) {
+  Json block = json_object(3);
+  block["type"] = "image";
+  block["data"] = data;
+  block["mimeType"] = type;
+  return block;
 }
 
 bool take_room(std::size_t& room, std::size_t bytes) {
@@ -134,63 +54,8 @@ bool take_room(std::size_t& room, std::size_t bytes) {
   return fits;
 }
 
-/// Sorts displays into image blocks, text, and files for what has no room.
-class Gallery {
-public:
-  Gallery(const AllSettings& settings, std::size_t room) : settings_(settings), room_(room) {}
-
-  void add(const Result& result) {
-    for (const Display& display : result.displays) {
-      if (!show(display) && ++left_out_ <= limits::saved_displays) {
-        unshown_.cell_id = result.cell_id;
-        unshown_.displays.push_back(display);
-      }
-    }
-  }
-
-  /// Saves what was left out, and returns the lines for the text block.
-  std::string finish() {
-    std::string text = clean_text(text_, {}, settings_.max_output_bytes);
-    if (left_out_ > 0) {
-      add_line(text, "[Displays that this reply can't hold: " + std::to_string(left_out_) +
-                         ". On the MCP server's machine:]");
-      const std::filesystem::path state_dir = settings_.state_dir.value_or("");
-      for (const std::string& report : save_displays(unshown_, state_dir / "displays")) {
-        add_line(text, report);
-      }
-    }
-    shorten(text);
-    return text;
-  }
-
-  /// Each with a comma before it.
-  [[nodiscard]] const std::string& images() const { return images_; }
-  [[nodiscard]] std::size_t room() const { return room_; }
-
-private:
-  bool show(const Display& display) {
-    if (const auto block = image_block(display)) {
-      const bool fits = take_room(room_, block->size() + 1);
-      if (fits) {
-        images_.append(",").append(*block);
-      }
-      return fits;
-    }
-    const auto form = readable_form(display);
-    add_line(text_, form.value_or(""));
-    return form.has_value();
-  }
-
-  const AllSettings& settings_;
-  std::size_t room_;
-  std::string images_;
-  std::string text_;
-  Result unshown_;
-  std::size_t left_out_ = 0;
-};
-
-/// The result with as many of its displays as `room` holds.
-std::string structured(Result result, std::size_t room) {
+/// Keeps as many displays as `room` holds, and returns how many it removed.
+std::size_t fit_displays(std::vector<Display>& displays, std::size_t room) {
   const auto too_large = [&room](const Display& display) {
     std::size_t bytes = 3;
     for (const auto& [type, content] : display) {
@@ -198,59 +63,150 @@ std::string structured(Result result, std::size_t room) {
     }
     return !take_room(room, bytes);
   };
-  const std::size_t omitted = std::erase_if(result.displays, too_large);
-  std::string json = to_json(result);
-  if (omitted > 0) {
-    json.insert(json.size() - 1, ",\"displays_omitted\":" + std::to_string(omitted));
-  }
-  return json;
+  return std::erase_if(displays, too_large);
 }
 
-std::string text_of(const Report& report) {
-  std::string text = news_of(report.result.kernel);
-  if (report.earlier) {
-    add_line(text, "[The previous cell has ended meanwhile. Its result:]");
-    add_line(text, account_of(*report.earlier));
-    add_line(text, "[The result of this call:]");
+/// The forms of a display that a person could open as a file. A chart's own type is JSON.
+Display forms_to_save(const Display& display) {
+  Display forms;
+  for (const auto& [type, content] : display) {
+    if (type.ends_with("+json")) {
+      forms.emplace("application/json", content);
+    } else if (type == "text/html" || type == "image/svg+xml" || type == "image/gif" ||
+               type == "image/webp") {
+      forms.emplace(type, content);
+    }
   }
-  add_line(text, report.preface);
-  add_line(text, account_of(report.result));
-  return text;
+  return forms;
 }
 
 } // namespace
 
-JsonObject tool_result(Report report, const AllSettings& settings) {
-  Result& result = report.result;
-  shorten_texts(result);
-  if (report.earlier) {
-    shorten_texts(*report.earlier);
+ToolResult::ToolResult(Report report, AnswerForm form)
+    : report_(std::move(report)), form_(std::move(form)) {
+  const bool large = form_.structured && form_.text_bytes > limits::mcp_reply_bytes;
+  std::size_t room = large ? limits::mcp_large_reply_bytes : limits::mcp_reply_bytes;
+  const Result& result = report_.result;
+  if (form_.structured) {
+    // The text block and three texts of the result must leave a share for the rest.
+    text_room_ = std::min(text_room_, room / 5);
+    structured_ = result;
+    structured_->displays.clear();
+    shorten_texts(*structured_, text_room_);
+    take_room(room, to_json(*structured_).size());
   }
-  std::string text = text_of(report);
-  // The structured result repeats no more than this text, and the gallery adds one of its own.
-  const std::size_t texts = 2 * json_string(text).size() + limits::mcp_text_bytes;
-  Gallery gallery(settings, limits::mcp_reply_bytes - std::min(texts, limits::mcp_reply_bytes));
-  gallery.add(result);
-  if (report.earlier) {
-    gallery.add(*report.earlier);
+  const ModelText whole(result, telling({}), form_.secrets);
+  // Of a value or background output that came cut, a file could hold hardly more than the answer.
+  const bool came_cut = std::max(result.value ? result.value->size() : 0,
+                                 result.background_output.size()) > form_.text_bytes;
+  // A running cell gets its spill file when it ends.
+  saves_text_ = !whole.fits(form_.text_bytes + (came_cut ? limits::kib : 0)) &&
+                result.status != Status::running && result.stdout_spill_path.empty();
+  if (saves_text_) {
+    unshown_.push_back({{"text/plain", whole.within(limits::kept_text_bytes)}});
   }
-  add_line(text, gallery.finish());
-  if (text.empty()) {
-    text = "[The cell finished, with no output but what it displayed.]";
+  // The lines about saved files are still to come, and each may be a long path.
+  constexpr std::size_t remarks_room = limits::mcp_listed_files * limits::kib;
+  take_room(room, std::min(json_string(whole.within(form_.text_bytes)).size() + remarks_room,
+                           text_room_));
+  if (report_.earlier) {
+    sort_displays(*report_.earlier, room);
   }
-  const bool failed = result.error_code && !report.as_asked;
-  JsonObject answer;
-  answer.raw("content", "[" + text_block(text) + gallery.images() + "]")
-      .raw("structuredContent", structured(std::move(result), gallery.room()))
-      .flag("isError", failed);
+  sort_displays(result, room);
+  if (structured_) {
+    structured_->displays = result.displays;
+    displays_omitted_ = fit_displays(structured_->displays, room);
+  }
+}
+
+void ToolResult::sort_displays(const Result& result, std::size_t& room) {
+  for (const Display& display : result.displays) {
+    Display to_save;
+    if (const auto image = image_in(display)) {
+      const std::size_t frame = json_text(image_block(image->type, "")).size() + 1;
+      if (take_room(room, frame + image->data.size())) {
+        images_.emplace_back(image->type, image->data);
+      } else {
+        to_save.emplace(image->type, image->data);
+      }
+    } else if (needs_a_viewer(display)) {
+      to_save = forms_to_save(display);
+    }
+    displays_left_out_ += to_save.empty() ? 0 : 1;
+    if (!to_save.empty() && unshown_.size() < limits::saved_displays) {
+      unshown_.push_back(std::move(to_save));
+    }
+  }
+}
+
+Telling ToolResult::telling(std::string remarks) const {
+  return {.owner = report_.owner,
+          .name_is_new = report_.name_is_new,
+          .earlier = report_.earlier ? &*report_.earlier : nullptr,
+          .preface = report_.preface,
+          .transfer_notes = report_.transfer_notes,
+          .is_repeat = report_.is_repeat,
+          .remarks = std::move(remarks)};
+}
+
+std::string ToolResult::remarks_on(const std::vector<std::string>& saved) const {
+  if (unshown_.empty()) {
+    return {};
+  }
+  std::string lacking = saves_text_ ? "all of its text (the first file has more)" : "";
+  if (displays_left_out_ > 0) {
+    lacking +=
+        (saves_text_ ? ", nor " : "") + std::to_string(displays_left_out_) + " of the displays";
+  }
+  std::string text = "[This answer can't hold " + lacking + ". On the machine that runs Holdfast:";
+  const std::size_t listed = std::min(saved.size(), limits::mcp_listed_files);
+  for (std::size_t line = 0; line < listed; ++line) {
+    const bool is_last = line + 1 == listed;
+    if (is_last && listed < saved.size()) {
+      add_line(text, std::to_string(saved.size() - listed) + " more, numbered in order, and then");
+    }
+    add_line(text, is_last ? saved.back() : saved[line]);
+  }
+  return text + "\n]";
+}
+
+std::string ToolResult::text(std::string remarks) const {
+  const ModelText whole(report_.result, telling(std::move(remarks)), form_.secrets);
+  std::size_t limit = std::min(form_.text_bytes, text_room_);
+  std::string text = whole.within(limit);
+  // A control character takes six bytes as JSON.
+  while (limit > 0 && json_string(text).size() > text_room_) {
+    limit = limit / 4 * 3;
+    text = whole.within(limit);
+  }
+  return text;
+}
+
+Json ToolResult::finish(const std::vector<std::string>& saved) const {
+  Json answer = json_object();
+  Json& content = answer["content"] = Json::array({text_block(text(remarks_on(saved)))});
+  for (const auto& [type, data] : images_) {
+    content.push_back(image_block(type, data));
+  }
+  if (structured_) {
+    Json& structured = answer["structuredContent"] = json_of(*structured_);
+    if (displays_omitted_ > 0) {
+      structured["displays_omitted"] = displays_omitted_;
+    }
+    if (report_.name_is_new) {
+      structured["session"] = report_.owner.session;
+    }
+  }
+  answer["isError"] = report_.result.error_code && !report_.as_asked;
   return answer;
 }
 
-JsonObject tool_refusal(std::string_view problem) {
-  JsonObject answer;
-  answer.raw("content", "[" + text_block(replace_invalid_utf8(problem)) + "]")
-      .flag("isError", true);
-  return answer;
+Json tool_text(std::string_view text, bool failed) {
+  return {{"content", Json::array({text_block(text)})}, {"isError", failed}};
+}
+
+Json tool_refusal(std::string_view problem) {
+  return tool_text(problem, true);
 }
 
 } // namespace holdfast::cli

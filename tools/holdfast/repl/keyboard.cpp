@@ -41,6 +41,22 @@ std::string Keyboard::next_line(std::size_t limit) {
   return line;
 }
 
+std::string_view Keyboard::typed_ahead() const {
+  return std::string_view(bytes_).substr(taken_);
+}
+
+bool Keyboard::listen(Time limit) {
+  if (ended_ || aborted_ || world_.now() >= limit) {
+    return false;
+  }
+  const auto alarm = world_.make_alarm([this] { world_.stop(); });
+  alarm->set(limit);
+  input_->resume();
+  world_.run();
+  input_->pause();
+  return true;
+}
+
 void Keyboard::abort() {
   aborted_ = true;
   taken_ = bytes_.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/real/real_world.hpp"
+#include "actors/platform/real_world.hpp"
 
 namespace holdfast::cli {
 
@@ -13,6 +13,12 @@ public:
   std::optional<char> next_byte();
   /// Up to and with the next newline; less at the end of input, or once it is longer than `limit`.
   std::string next_line(std::size_t limit);
+
+  /// The bytes that have come and have not been taken.
+  [[nodiscard]] std::string_view typed_ahead() const;
+  /// Runs the loop until more comes or something else stops it, and until `limit` at most. Returns
+  /// false at once if it is too late for that, at the end of input, or after `abort`.
+  bool listen(Time limit);
 
   /// Ends the wait that is under way, and drops what has been typed ahead.
   void abort();

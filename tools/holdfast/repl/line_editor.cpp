@@ -1,15 +1,19 @@
 #include "tools/holdfast/repl/line_editor.hpp"
 
-#include "actors/real/state/state_directory.hpp"
-#include "protocol/model/limits.hpp"
+#include "actors/platform/host_settings.hpp"
+#include "actors/platform/state/state_directory.hpp"
+#include "protocol/base/limits.hpp"
 #include "tools/holdfast/cli/console.hpp"
 
 #include <fcntl.h>
 #include <histedit.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <clocale>
 #include <csignal>
 #include <cwchar>
+#include <utility>
 
 namespace holdfast::cli {
 namespace {
@@ -32,11 +36,39 @@ std::filesystem::path make_history_file(const std::filesystem::path& state_dir) 
   return el_init("holdfast", stdin, stdout, stderr);
 }
 
+std::size_t screen_width() {
+  winsize size{};
+  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80U;
+}
+
+bool is_line_end(wchar_t character) {
+  return character == L'\n' || character == L'\r';
+}
+
+/// Nobody types past the end of a line and on, in the time that it takes to read one key.
+bool looks_pasted(std::string_view typed_ahead) {
+  const std::size_t line_end = typed_ahead.find_first_of("\r\n");
+  return typed_ahead.find_first_not_of("\r\n", line_end) != std::string_view::npos;
+}
+
+/// The terminal swaps CR and LF for libedit, so either may come first in a pair.
+std::wstring with_plain_line_ends(std::wstring_view text) {
+  std::wstring plain;
+  while (!text.empty()) {
+    plain += is_line_end(text[0]) ? L'\n' : text[0];
+    text.remove_prefix(text.starts_with(L"\r\n") || text.starts_with(L"\n\r") ? 2 : 1);
+  }
+  std::erase(plain, L'\0');
+  return plain;
+}
+
 } // namespace
 
-LineEditor::LineEditor(RealWorld& world, Keyboard& keyboard, const std::filesystem::path& state_dir)
-    : keyboard_(keyboard), history_file_(make_history_file(state_dir)),
-      history_(history_init(), history_end), editor_(new_editor(), el_end),
+LineEditor::LineEditor(RealWorld& world, Keyboard& keyboard, const std::filesystem::path& state_dir,
+                       Completer completer)
+    : keyboard_(keyboard), completer_(std::move(completer)),
+      history_file_(make_history_file(state_dir)), history_(history_init(), history_end),
+      editor_(new_editor(), el_end),
       signals_(
           world.watch_signals({SIGWINCH, SIGCONT}, [this](int signal) { on_signal(signal); })) {
   if (!history_ || !editor_) {
@@ -52,11 +84,21 @@ LineEditor::LineEditor(RealWorld& world, Keyboard& keyboard, const std::filesyst
   el_set(editor, EL_PROMPT, prompt_of);
   el_set(editor, EL_HIST, ::history, history_.get());
   el_wset(editor, EL_GETCFN, read_character);
-  el_set(editor, EL_BIND, "^I", "ed-insert", nullptr);
+  el_wset(editor, EL_ADDFN, L"holdfast-complete", L"Indent, or complete a word", on_tab);
+  el_wset(editor, EL_ADDFN, L"holdfast-paste", L"Insert pasted text", on_paste);
+  el_set(editor, EL_BIND, "^I", "holdfast-complete", nullptr);
   el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
   el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", nullptr);
   el_set(editor, EL_BIND, "\\e[3~", "ed-delete-next-char", nullptr);
   el_source(editor, nullptr);
+  // With vi's keys, a binding that begins with Escape would hold that key back.
+  const wchar_t* keys = L"";
+  el_wget(editor, EL_EDITOR, &keys);
+  takes_marked_pastes_ =
+      std::wstring_view(keys) == L"emacs" && environment("TERM").value_or("dumb") != "dumb";
+  if (takes_marked_pastes_) {
+    el_set(editor, EL_BIND, "\\e[200~", "holdfast-paste", nullptr);
+  }
 }
 
 std::string LineEditor::read_line(std::string prompt) {
@@ -67,6 +109,7 @@ std::string LineEditor::read_line(std::string prompt) {
   int length = 0;
   const char* text = el_gets(editor_.get(), &length);
   reading_ = false;
+  ask_for_marked_pastes(false);
   el_set(editor_.get(), EL_PREP_TERM, 0);
   std::fflush(stdout);
   std::string line = text != nullptr ? text : "";
@@ -83,18 +126,92 @@ LineEditor& LineEditor::owner_of(::editline* editor) {
 }
 
 int LineEditor::read_character(::editline* editor, wchar_t* character) {
+  LineEditor& self = owner_of(editor);
+  self.ask_for_marked_pastes(true);
+  const auto next = self.next_character();
+  *character = next.value_or(L'\0');
+  // Ending it before the line does keeps the escape out of the line where output begins.
+  self.ask_for_marked_pastes(!is_line_end(*character));
+  return next ? 1 : 0;
+}
+
+std::optional<wchar_t> LineEditor::next_character() {
   std::mbstate_t state{};
-  while (const auto byte = owner_of(editor).keyboard_.next_byte()) {
-    const std::size_t used = std::mbrtowc(character, &*byte, 1, &state);
+  while (const auto byte = keyboard_.next_byte()) {
+    wchar_t character = L'\0';
+    const std::size_t used = std::mbrtowc(&character, &*byte, 1, &state);
     if (used <= 1) {
-      return 1;
+      return character;
     }
     if (used == static_cast<std::size_t>(-1)) {
       state = {};
     }
   }
-  *character = L'\0';
-  return 0;
+  return std::nullopt;
+}
+
+void LineEditor::ask_for_marked_pastes(bool wanted) {
+  if (takes_marked_pastes_ && std::exchange(marks_pastes_, wanted) != wanted) {
+    std::fputs(wanted ? "\x1b[?2004h" : "\x1b[?2004l", stdout);
+    std::fflush(stdout);
+  }
+}
+
+unsigned char LineEditor::on_paste(::editline* editor, wint_t /*key*/) {
+  constexpr std::wstring_view end_mark = L"\x1b[201~";
+  std::wstring text;
+  while (!text.ends_with(end_mark)) {
+    const auto character = owner_of(editor).next_character();
+    if (!character) {
+      return CC_NORM;
+    }
+    text += *character;
+  }
+  text.resize(text.size() - end_mark.size());
+  el_winsertstr(editor, with_plain_line_ends(text).c_str());
+  return CC_REFRESH;
+}
+
+unsigned char LineEditor::on_tab(::editline* editor, wint_t /*key*/) {
+  LineEditor& self = owner_of(editor);
+  const LineInfoW* wide = el_wline(editor);
+  const auto cursor = static_cast<std::size_t>(wide->cursor - wide->buffer);
+  const LineInfo* line = el_line(editor);
+  const std::string code(line->buffer, line->cursor);
+  const bool indents = code.find_first_not_of(" \t", code.rfind('\n') + 1) == std::string::npos;
+  if (indents || looks_pasted(self.keyboard_.typed_ahead())) {
+    el_insertstr(editor, "\t");
+    return CC_REFRESH;
+  }
+  try {
+    return self.complete(code, cursor);
+  } catch (const UsageError&) {
+    return CC_ERROR;
+  }
+}
+
+unsigned char LineEditor::complete(const std::string& code, std::size_t cursor) {
+  const OperationAnswer<Completions> answer = completer_(code);
+  if (answer.failure) {
+    return show_below("holdfast: no completions: " + answer.failure->message + '\n');
+  }
+  const auto& [matches, start] = answer.value;
+  const std::string shared = shared_start(matches);
+  if (const std::size_t typed = cursor - std::min(start, cursor); characters_in(shared) > typed) {
+    el_deletestr(editor_.get(), static_cast<int>(typed));
+    el_insertstr(editor_.get(), shared.c_str());
+    return CC_REFRESH;
+  }
+  if (matches.size() > 1) {
+    return show_below(in_columns(matches, screen_width()));
+  }
+  return matches.empty() ? CC_REFRESH_BEEP : CC_NORM;
+}
+
+unsigned char LineEditor::show_below(const std::string& lines) {
+  std::fputs(('\n' + lines).c_str(), stdout);
+  el_set(editor_.get(), EL_REFRESH);
+  return CC_NORM;
 }
 
 char* LineEditor::prompt_of(::editline* editor) {
@@ -109,6 +226,8 @@ void LineEditor::on_signal(int signal) {
     el_set(editor_.get(), EL_PREP_TERM, 0);
     el_set(editor_.get(), EL_PREP_TERM, 1);
     el_set(editor_.get(), EL_REFRESH);
+    marks_pastes_ = false;
+    ask_for_marked_pastes(true);
   }
 }
 

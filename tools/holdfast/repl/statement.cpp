@@ -12,11 +12,18 @@ namespace {
 constexpr auto block_keywords =
     std::to_array<std::string_view>({"if", "for", "while", "try", "with", "def", "class", "async"});
 
-bool opens_block(std::string_view line) {
+constexpr auto clause_keywords =
+    std::to_array<std::string_view>({"elif", "else", "except", "finally"});
+
+std::string_view first_word(std::string_view line) {
   const auto* end = std::ranges::find_if(line, [](unsigned char letter) {
     return std::isalnum(letter) == 0 && letter != '_' && letter < 0x80;
   });
-  const std::string_view word(line.begin(), end);
+  return {line.begin(), end};
+}
+
+bool opens_block(std::string_view line) {
+  const std::string_view word = first_word(line);
   return line.starts_with('@') || (word == "match" && line.ends_with(':')) ||
          std::ranges::find(block_keywords, word) != block_keywords.end();
 }
@@ -82,6 +89,35 @@ Statement judge_statement(std::string_view lines) {
   first = first.substr(0, first.find_last_not_of(" \t") + 1);
   return opens_block(first) && !lines.ends_with("\n\n") ? Statement::unfinished
                                                         : Statement::complete;
+}
+
+Statement judge_pasted(std::string_view lines) {
+  const Outline outline = outline_of(lines);
+  const std::size_t end = outline.code.find_last_not_of(" \t\f\n");
+  if (outline.broken || outline.open || end == std::string::npos) {
+    return judge_statement(lines);
+  }
+  const std::string_view code = std::string_view(outline.code).substr(0, end + 1);
+  const std::string_view last = code.substr(code.rfind('\n') + 1);
+  const bool in_block =
+      last.starts_with(' ') || last.starts_with('\t') || opens_block(last) || last.ends_with(':');
+  return in_block && !lines.ends_with("\n\n") ? Statement::unfinished : Statement::complete;
+}
+
+std::optional<bool> continues_block(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    const std::size_t indent = line.find_first_not_of(" \t");
+    if (indent != std::string_view::npos && line[indent] != '#') {
+      const std::string_view word = first_word(line);
+      if (word.size() == text.size()) {
+        break;
+      }
+      return indent > 0 || std::ranges::find(clause_keywords, word) != clause_keywords.end();
+    }
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  }
+  return std::nullopt;
 }
 
 } // namespace holdfast::cli

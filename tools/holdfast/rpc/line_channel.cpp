@@ -1,7 +1,7 @@
 #include "tools/holdfast/rpc/line_channel.hpp"
 
-#include "actors/real/log.hpp"
-#include "protocol/model/limits.hpp"
+#include "actors/platform/log.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/real/real_world.hpp"
+#include "actors/platform/real_world.hpp"
 
 namespace holdfast::cli {
 

@@ -1,31 +1,16 @@
 #include "tools/holdfast/rpc/params.hpp"
 
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/request_reader.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <algorithm>
 
 namespace holdfast::cli {
-namespace {
-
-InputField::Value input_value(JsonView value) {
-  switch (value.kind()) {
-  case JsonView::Kind::boolean:
-    return value.boolean();
-  case JsonView::Kind::number:
-    return value.number();
-  case JsonView::Kind::string:
-    return value.string();
-  default:
-    return InputField::Other{std::string(describe_kind(value.kind()))};
-  }
-}
-
-} // namespace
 
 Params::Params(JsonView value, const std::string& name) : prefix_(name + ".") {
   if (value.kind() != JsonView::Kind::object) {
-    InputField(name, input_value(value)).refuse("an object");
+    json_field(name, value).refuse("an object");
   }
   members_ = value.members();
 }
@@ -33,7 +18,7 @@ Params::Params(JsonView value, const std::string& name) : prefix_(name + ".") {
 void Params::allow_only(std::span<const std::string_view> known) const {
   for (const auto& [key, value] : members_) {
     if (std::ranges::find(known, key) == known.end()) {
-      throw UsageError("unknown parameter " + in_quotes(prefix_ + key) + did_you_mean(key, known));
+      throw UsageError("unknown parameter " + in_quotes(name_of(key)) + did_you_mean(key, known));
     }
   }
 }
@@ -55,13 +40,13 @@ std::optional<InputField> Params::optional(std::string_view key) const {
   if (!found) {
     return std::nullopt;
   }
-  return InputField(prefix_ + std::string(key), input_value(*found));
+  return json_field(name_of(key), *found);
 }
 
 InputField Params::required(std::string_view key) const {
   auto field = optional(key);
   if (!field) {
-    throw UsageError(in_quotes(prefix_ + std::string(key)) + " is required");
+    throw UsageError(in_quotes(name_of(key)) + " is required");
   }
   return std::move(*field);
 }

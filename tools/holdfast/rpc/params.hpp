@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/model/json_view.hpp"
-#include "protocol/settings/input_field.hpp"
+#include "protocol/base/json_view.hpp"
+#include "protocol/schema/input_field.hpp"
 
 #include <functional>
 #include <optional>
@@ -20,6 +20,11 @@ public:
 
   /// Throws for a member that is not among `known`.
   void allow_only(std::span<const std::string_view> known) const;
+
+  /// What errors call the member.
+  [[nodiscard]] std::string name_of(std::string_view key) const {
+    return prefix_ + std::string(key);
+  }
 
   /// The last member of that name, even if it is null.
   [[nodiscard]] std::optional<JsonView> find(std::string_view key) const;

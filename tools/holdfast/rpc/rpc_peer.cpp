@@ -1,9 +1,10 @@
 #include "tools/holdfast/rpc/rpc_peer.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/model/owner.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 
 #include <utility>
 
@@ -15,20 +16,12 @@ using Kind = JsonView::Kind;
 /// No open request has this serial.
 constexpr std::uint64_t notification_serial = 0;
 
-JsonObject envelope() {
-  JsonObject message;
-  message.text("jsonrpc", "2.0");
-  return message;
-}
+/// Ids, params and results join it as text, because they may hold what a caller or a tool wrote.
+constexpr const char* envelope = R"({"jsonrpc":"2.0"})";
 
 std::string error_object(RpcCode code, std::string_view message, std::string_view data = {}) {
-  JsonObject error;
-  error.raw("code", std::to_string(static_cast<int>(code)))
-      .text("message", replace_invalid_utf8(message));
-  if (!data.empty()) {
-    error.raw("data", data);
-  }
-  return error.finish();
+  const std::string error = json_text({{"code", static_cast<int>(code)}, {"message", message}});
+  return data.empty() ? error : with_member(error, "data", data);
 }
 
 /// A string, so that a caller who ignores the direction can't mistake it for a number of its own.
@@ -106,7 +99,7 @@ RpcAnswer answer_in(const Params& message) {
   const auto text =
       error->kind() == Kind::object ? Params(error->members()).value("message") : error;
   const bool readable = text && text->kind() == Kind::string;
-  return {.error = readable ? replace_invalid_utf8(text->string()) : std::string(error->raw())};
+  return {.error = readable ? text->string() : std::string(error->raw())};
 }
 
 } // namespace
@@ -298,7 +291,7 @@ void RpcPeer::settle(std::uint64_t serial, std::string_view key, std::string_vie
     return;
   }
   const auto& [id, batch, bytes] = *entry;
-  std::string answer = envelope().raw("id", id).raw(key, json).finish();
+  std::string answer = with_member(with_member(envelope, "id", id), key, json);
   if (!batch) {
     send_(std::move(answer));
     return;
@@ -315,14 +308,15 @@ void RpcPeer::settle_part(Batch& batch) {
 }
 
 void RpcPeer::notify(std::string_view method, std::string_view params) {
-  send_(envelope().text("method", method).raw("params", params).finish());
+  send_(with_member(json_text({{"jsonrpc", "2.0"}, {"method", method}}), "params", params));
 }
 
 RpcPeer::RequestId RpcPeer::request(std::string_view method, std::string_view params,
                                     std::function<void(const RpcAnswer&)> on_answer) {
   const RequestId id{++last_serial_};
   asked_.emplace(wire_id(id), std::move(on_answer));
-  send_(envelope().text("id", wire_id(id)).text("method", method).raw("params", params).finish());
+  send_(with_member(json_text({{"jsonrpc", "2.0"}, {"id", wire_id(id)}, {"method", method}}),
+                    "params", params));
   return id;
 }
 

@@ -18,6 +18,7 @@ enum class RpcCode {
   /// The server is leaving, so the answer will not come from it.
   leaving = -32000,
   overloaded = -32001,
+  operation_failed = -32010,
   cancelled = -32800,
   /// MCP's own.
   unsupported_version = -32022,

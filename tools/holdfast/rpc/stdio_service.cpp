@@ -41,8 +41,11 @@ void StdioService::leave(const std::string& reason) {
     clear_up_();
   }
   runtime_.engine().shutdown([this, reason] {
-    peer_.fail_open_requests("the server is leaving, because " + reason + ". " + advice_);
-    channel_.flush([this] { runtime_.world().stop(); });
+    // An answer that waits only for the state directory is still given.
+    runtime_.world().state_jobs().when_idle([this, reason] {
+      peer_.fail_open_requests("the server is leaving, because " + reason + ". " + advice_);
+      channel_.flush([this] { runtime_.world().stop(); });
+    });
   });
   // No answer can come any more, and the shutdown must not wait for one.
   runtime_.world().set_client_executor(nullptr);

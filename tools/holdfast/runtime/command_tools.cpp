@@ -1,8 +1,8 @@
 #include "tools/holdfast/runtime/command_tools.hpp"
 
-#include "protocol/model/json_view.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/json_view.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/wording.hpp"
 #include "protocol/text/captured_text.hpp"
 
 #include <algorithm>

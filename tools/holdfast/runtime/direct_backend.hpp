@@ -6,7 +6,7 @@ namespace holdfast::cli {
 
 /// The configured backend, for a front end that has no caller to run commands. Throws `UsageError`.
 inline const BackendAddress& direct_backend(const Config& config) {
-  if (config.settings.backend.kind == BackendKind::client) {
+  if (traits_of(config.settings.backend).run_by_caller) {
     throw UsageError("a 'client' backend needs a caller to run its commands; use 'holdfast serve'");
   }
   return config.settings.backend;

@@ -1,7 +1,7 @@
 #include "tools/holdfast/runtime/runtime.hpp"
 
-#include "actors/real/log.hpp"
-#include "actors/real/process/spawn.hpp"
+#include "actors/platform/log.hpp"
+#include "actors/platform/process/spawn.hpp"
 
 namespace holdfast::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "actors/engine.hpp"
-#include "actors/real/real_world.hpp"
+#include "actors/platform/real_world.hpp"
+#include "actors/runtime/engine.hpp"
 #include "tools/holdfast/config/config.hpp"
 
 namespace holdfast::cli {

@@ -1,35 +1,25 @@
 #include "tools/holdfast/serve/cell_params.hpp"
 
-#include "actors/real/host_settings.hpp"
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
-
-#include <set>
+#include "actors/platform/host_settings.hpp"
+#include "protocol/schema/request_reader.hpp"
 
 namespace holdfast::cli {
 namespace {
 
-std::string read_schema(const Params& tool) {
-  // The same thing as OpenAI, Anthropic and MCP name it.
-  for (const std::string_view key : {"parameters", "input_schema", "inputSchema"}) {
-    if (const auto schema = tool.value(key)) {
-      if (schema->kind() != JsonView::Kind::object) {
-        tool.required(key).refuse("a JSON Schema object");
-      }
-      return std::string(schema->raw());
-    }
-  }
-  return "{}";
-}
-
-Tool read_tool(JsonView entry, const std::string& name) {
+ToolInput tool_input(JsonView entry, const std::string& name) {
   Params tool(entry, name);
   if (const auto function = tool.value("function"); function && !tool.value("name")) {
     tool = Params(*function, name + ".function");
   }
-  return {.name = tool.required("name").word(),
-          .description = tool.read("description", &InputField::text).value_or(""),
-          .parameters = read_schema(tool)};
+  ToolInput input{.name = tool.required("name"), .description = tool.optional("description")};
+  // The same thing as OpenAI, Anthropic and MCP name it.
+  for (const std::string_view key : {"parameters", "input_schema", "inputSchema"}) {
+    if (!input.parameters) {
+      input.parameters = tool.value(key);
+      input.parameters_name = tool.name_of(key);
+    }
+  }
+  return input;
 }
 
 std::vector<Tool> read_tools(const Params& params) {
@@ -40,24 +30,27 @@ std::vector<Tool> read_tools(const Params& params) {
   if (list->kind() != JsonView::Kind::array) {
     params.required("tools").refuse("an array");
   }
-  std::vector<Tool> tools;
-  std::set<std::string> names;
+  ToolReader tools;
   for (const JsonView entry : list->items()) {
-    tools.push_back(read_tool(entry, "tools[" + std::to_string(tools.size()) + "]"));
-    if (!names.insert(tools.back().name).second) {
-      throw UsageError("'tools' has two tools named " + in_quotes(tools.back().name));
-    }
+    tools.add(tool_input(entry, tools.next_name()));
   }
-  return tools;
+  return tools.take();
 }
 
-std::string read_code(const Params& params) {
-  const InputField field = params.required("code");
-  const std::string& code = field.text();
-  if (code.size() > limits::document_bytes) {
-    field.fail("is longer than the limit of " + std::to_string(limits::document_bytes) + " bytes");
+std::string read_absolute_path(const InputField& field) {
+  if (!field.word().starts_with('/')) {
+    field.refuse("an absolute path");
   }
-  return code;
+  return field.word();
+}
+
+template <class Request> void start_from_caller(Request& request) {
+  auto& cwd = request.cwd;
+  if (traits_of(request.target.backend).remote) {
+    request.caller_cwd.reset();
+  } else if (request.caller_cwd && cwd && !cwd->starts_with('/') && !cwd->starts_with('~')) {
+    cwd = *request.caller_cwd + '/' + *cwd;
+  }
 }
 
 } // namespace
@@ -79,19 +72,20 @@ Target read_target(const Params& params, const AllSettings& settings) {
 }
 
 CellRequest read_cell_request(const Params& params, Target target) {
-  const auto time_limit = [](const InputField& field) { return field.positive_seconds(); };
-  const auto budget = [](const InputField& field) { return field.count(0); };
-  return {.target = std::move(target),
-          .code = read_code(params),
-          .reset = params.read("reset", &InputField::flag).value_or(false),
-          .timeout = params.read("timeout", time_limit),
-          .on_timeout = params.read("on_timeout", read_on_timeout),
-          .on_unreachable = params.read("on_unreachable", read_on_unreachable),
-          .python = params.read("python", &InputField::word),
-          .cwd = params.read("cwd", &InputField::word),
-          .tools = read_tools(params),
-          .max_tool_calls = params.read("max_tool_calls", budget),
-          .wait = params.read("wait", &InputField::seconds)};
+  CellRequest request{.target = std::move(target),
+                      .code = read_document(params.required("code")),
+                      .caller_cwd = params.read("caller_cwd", read_absolute_path),
+                      .tools = read_tools(params)};
+  read_cell_options(request, [&](std::string_view name) { return params.optional(name); });
+  start_from_caller(request);
+  return request;
+}
+
+void read_kernel_place(const Params& params, OperationRequest& request) {
+  request.python = params.read("python", &InputField::word);
+  request.cwd = params.read("cwd", &InputField::word);
+  request.caller_cwd = params.read("caller_cwd", read_absolute_path);
+  start_from_caller(request);
 }
 
 } // namespace holdfast::cli

@@ -1,7 +1,8 @@
 #include "tools/holdfast/serve/cell_relays.hpp"
 
-#include "protocol/model/json_text.hpp"
-#include "protocol/model/limits.hpp"
+#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
+#include "protocol/base/limits.hpp"
 
 #include <array>
 #include <cmath>
@@ -10,8 +11,16 @@
 namespace holdfast::cli {
 namespace {
 
-JsonObject& add_owner(JsonObject& params, const Owner& owner) {
-  return params.text("session", owner.session).text_or_null("child", owner.child);
+Json owner_json(const Owner& owner) {
+  Json params = json_object();
+  params["session"] = owner.session;
+  params["child"] = json_or_null(owner.child);
+  return params;
+}
+
+/// `params`, led by the id of the request that they belong to, as the caller wrote it.
+std::string about_request(std::string_view id, const Json& params) {
+  return join_objects(with_member("{}", "request", id), json_text(params));
 }
 
 class OutputRelay {
@@ -25,14 +34,16 @@ public:
       return;
     }
     mark_gap(stream);
-    peer_.notify("output", notification(stream, text).finish());
+    peer_.notify("output", about_request(request_, notification(stream, text)));
   }
 
   void mark_gap(OutputStream stream) {
     if (const std::uint64_t bytes = std::exchange(dropped(stream), 0); bytes > 0) {
       const std::string marker =
           "\n[... " + std::to_string(bytes) + " bytes not streamed: the caller fell behind ...]\n";
-      peer_.notify("output", notification(stream, marker).count("dropped", bytes).finish());
+      Json params = notification(stream, marker);
+      params["dropped"] = bytes;
+      peer_.notify("output", about_request(request_, params));
     }
   }
 
@@ -41,11 +52,10 @@ private:
     return dropped_.at(static_cast<std::size_t>(stream));
   }
 
-  [[nodiscard]] JsonObject notification(OutputStream stream, std::string_view text) const {
-    JsonObject params;
-    params.raw("request", request_)
-        .text("stream", stream == OutputStream::out ? "stdout" : "stderr")
-        .text("text", text);
+  static Json notification(OutputStream stream, std::string_view text) {
+    Json params = json_object(3);
+    params["stream"] = stream == OutputStream::out ? "stdout" : "stderr";
+    params["text"] = text;
     return params;
   }
 
@@ -77,16 +87,16 @@ public:
   }
 
   void pass(const ToolCall& call, std::function<void(ToolReply)> answer) {
-    JsonObject params;
-    add_owner(params.raw("request", request_), owner_)
-        .text("tool", call.tool)
-        .raw("args", call.arguments);
+    Json params = owner_json(owner_);
+    params["tool"] = call.tool;
     const std::uint64_t number = ++calls_;
     auto on_answer = [this, number, answer = std::move(answer)](const RpcAnswer& given) {
       unanswered_.erase(number);
       answer(tool_reply(given));
     };
-    unanswered_[number] = peer_.request("tool.call", params.finish(), std::move(on_answer));
+    unanswered_[number] = peer_.request(
+        "tool.call", with_member(about_request(request_, params), "args", call.arguments),
+        std::move(on_answer));
   }
 
 private:
@@ -138,13 +148,13 @@ void relay_tool_calls(RpcPeer& peer, std::string request, Owner owner, Caller& c
 
 ClientExecutor relay_client_commands(RpcPeer& peer) {
   return [&peer](const ClientCommand& command, std::function<void(ClientAnswer)> done) {
-    JsonObject params;
-    add_owner(params.text("backend", command.target.backend.uri), command.target.owner)
-        .text("command", command.command)
-        .text("stdin", command.input)
-        .seconds("timeout", command.timeout);
+    Json params = owner_json(command.target.owner);
+    params["backend"] = command.target.backend.uri;
+    params["command"] = command.command;
+    params["stdin"] = command.input;
+    params["timeout"] = json_seconds(command.timeout);
     const RpcPeer::RequestId id = peer.request(
-        "backend.execute", params.finish(),
+        "backend.execute", json_text(params),
         [done = std::move(done)](const RpcAnswer& answer) { done(client_answer(answer)); });
     return [&peer, id] { peer.forget(id); };
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/real/real_world.hpp"
+#include "actors/platform/real_world.hpp"
 #include "tools/holdfast/rpc/line_channel.hpp"
 #include "tools/holdfast/rpc/rpc_peer.hpp"
 

@@ -1,10 +1,14 @@
 #include "tools/holdfast/serve/server.hpp"
 
+#include "protocol/base/json_tree.hpp"
+#include "protocol/schema/answer_json.hpp"
+#include "protocol/schema/request_reader.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
 #include "tools/holdfast/serve/answers.hpp"
 #include "tools/holdfast/serve/cell_params.hpp"
 #include "tools/holdfast/serve/cell_relays.hpp"
+#include "tools/holdfast/serve/operation_params.hpp"
 
 #include <array>
 
@@ -14,26 +18,43 @@ namespace {
 /// Rises only with a change that breaks callers.
 constexpr std::uint64_t protocol_version = 1;
 
-constexpr auto execute_params = std::to_array<std::string_view>(
-    {"session", "code", "child", "backend", "reset", "timeout", "on_timeout", "on_unreachable",
-     "python", "cwd", "tools", "max_tool_calls", "stream", "wait"});
 constexpr auto wait_params =
-    std::to_array<std::string_view>({"session", "child", "backend", "wait"});
+    std::to_array<std::string_view>({"session", "child", "backend", "wait", "render"});
 constexpr auto cancel_params = std::to_array<std::string_view>({"request"});
-constexpr auto interrupt_params = std::to_array<std::string_view>({"session", "child", "backend"});
+constexpr auto interrupt_params =
+    std::to_array<std::string_view>({"session", "child", "backend", "force"});
 constexpr auto close_params = std::to_array<std::string_view>({"session", "child"});
 
 void version(const Params& params, const RpcReply& reply) {
   params.allow_only({});
-  reply.result(
-      JsonObject().text("version", HOLDFAST_VERSION).count("protocol", protocol_version).finish());
+  reply.result(json_text({{"version", HOLDFAST_VERSION}, {"protocol", protocol_version}}));
 }
 
 } // namespace
 
 Server::Server(Runtime& runtime)
-    : runtime_(runtime), settings_(runtime.config().settings), service_(runtime, methods()) {
+    : runtime_(runtime), settings_(runtime.config().settings), texts_(settings_),
+      service_(runtime, methods()) {
   runtime.world().set_client_executor(relay_client_commands(service_.peer()));
+}
+
+template <class Value>
+RpcPeer::Method Server::operating(Operation<Value> (*read)(const Params&, const AllSettings&)) {
+  return [this, read](const Params& params, const RpcReply& reply) {
+    const CallKey key{reply.id(), ++calls_made_};
+    const auto done = [this, key, reply](const OperationAnswer<Value>& answer) {
+      open_calls_.erase(key);
+      if (const auto& failure = answer.failure) {
+        reply.error(RpcCode::operation_failed, failure->message,
+                    failure_data(*failure, answer.loss));
+      } else {
+        reply.result(to_json(answer));
+      }
+    };
+    const CallId call = start(runtime_.engine(), read(params, settings_), done);
+    told_losses_.forget(key.first);
+    open_calls_.emplace(key, OpenCall{call, reply});
+  };
 }
 
 RpcPeer::Methods Server::methods() {
@@ -43,22 +64,38 @@ RpcPeer::Methods Server::methods() {
           {"interrupt", std::bind_front(&Server::interrupt, this)},
           {"close", std::bind_front(&Server::close, this)},
           {"sessions", std::bind_front(&Server::sessions, this)},
+          {"upload", operating(read_upload)},
+          {"download", operating(read_download)},
+          {"set", operating(read_set)},
+          {"get", operating(read_get)},
+          {"variables", operating(read_variables)},
+          {"complete", operating(read_complete)},
           {"version", version}};
 }
 
-Caller Server::answering(const CallKey& key, const RpcReply& reply) {
-  return {.on_result = [this, key, reply](const Result& result) {
-    open_calls_.erase(key);
-    reply.result(to_json(result));
+Caller Server::answering(const CallKey& key, const Params& params, const Target& target,
+                         const RpcReply& reply) {
+  const bool render = params.read("render", &InputField::flag).value_or(false);
+  told_losses_.forget(key.first);
+  return {.on_result = [this, key, reply, rendered = render ? std::optional(target) : std::nullopt](
+                           const Result& result) {
+    told_losses_.note_answer(key.first, open_calls_.extract(key).mapped().call, result);
+    Json answer = json_of(result);
+    if (rendered) {
+      answer["text"] = texts_.text_of(result, *rendered);
+    }
+    reply.result(json_text(answer));
   }};
 }
 
 void Server::execute(const Params& params, const RpcReply& reply) {
+  static const auto execute_params = cell_option_names(
+      {"session", "code", "child", "backend", "caller_cwd", "tools", "stream", "render"});
   params.allow_only(execute_params);
   CellRequest request = read_cell_request(params, read_target(params, settings_));
   resolve_local_paths(request, settings_);
   const CallKey key{reply.id(), ++calls_made_};
-  Caller caller = answering(key, reply);
+  Caller caller = answering(key, params, request.target, reply);
   if (params.read("stream", &InputField::flag).value_or(false)) {
     relay_output(service_.peer(), service_.channel(), reply.id(), caller);
   }
@@ -76,7 +113,8 @@ void Server::wait(const Params& params, const RpcReply& reply) {
   Target target = read_target(params, settings_);
   const std::optional<Duration> patience = params.read("wait", &InputField::seconds);
   const CallKey key{reply.id(), ++calls_made_};
-  const CallId call = runtime_.engine().wait(std::move(target), patience, answering(key, reply));
+  Caller caller = answering(key, params, target, reply);
+  const CallId call = runtime_.engine().wait(std::move(target), patience, std::move(caller));
   open_calls_.emplace(key, OpenCall{call, reply});
 }
 
@@ -87,6 +125,7 @@ void Server::cancel(const Params& params, const RpcReply& reply) {
     throw UsageError("'request' is missing");
   }
   const CallKey first{request->raw(), 0};
+  told_losses_.take_back(first.first, runtime_.engine());
   bool cancelled = false;
   for (auto open = open_calls_.lower_bound(first);
        open != open_calls_.end() && open->first.first == first.first;
@@ -95,31 +134,37 @@ void Server::cancel(const Params& params, const RpcReply& reply) {
     open->second.reply.error(RpcCode::cancelled, "the request was cancelled");
     cancelled = true;
   }
-  reply.result(JsonObject().flag("cancelled", cancelled).finish());
+  reply.result(json_text({{"cancelled", cancelled}}));
 }
 
 void Server::interrupt(const Params& params, const RpcReply& reply) {
   params.allow_only(interrupt_params);
-  runtime_.engine().interrupt(read_target(params, settings_), [reply](bool found) {
-    reply.result(JsonObject().flag("interrupted", found).finish());
-  });
+  const bool force = params.read("force", &InputField::flag).value_or(false);
+  const auto answer = [reply](bool found) { reply.result(json_text({{"interrupted", found}})); };
+  runtime_.engine().interrupt(read_target(params, settings_), answer, force);
 }
 
 void Server::close(const Params& params, const RpcReply& reply) {
   params.allow_only(close_params);
   runtime_.engine().close(read_owner(params), [reply](const CloseOutcome& outcome) {
-    JsonObject answer;
-    answer.count("closed", outcome.closed);
+    Json answer{{"closed", outcome.closed}};
     if (!outcome.problems.empty()) {
-      answer.raw("problems", json_array(outcome.problems, json_string));
+      answer["problems"] = outcome.problems;
     }
-    reply.result(answer.finish());
+    reply.result(json_text(answer));
   });
 }
 
 void Server::sessions(const Params& params, const RpcReply& reply) {
   params.allow_only({});
-  reply.result(sessions_answer(runtime_.engine().sessions()));
+  runtime_.world().list_sessions(settings_.connect_timeout,
+                                 [reply](const auto& sessions, const auto& failure) {
+                                   if (failure) {
+                                     reply.error(RpcCode::internal_error, *failure);
+                                   } else {
+                                     reply.result(sessions_answer(sessions));
+                                   }
+                                 });
 }
 
 } // namespace holdfast::cli

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "actors/platform/operations/operations.hpp"
+#include "protocol/render/result_texts.hpp"
 #include "tools/holdfast/rpc/stdio_service.hpp"
+#include "tools/holdfast/runtime/told_losses.hpp"
 
 namespace holdfast::cli {
 
@@ -20,7 +23,11 @@ private:
   };
 
   RpcPeer::Methods methods();
-  Caller answering(const CallKey& key, const RpcReply& reply);
+  Caller answering(const CallKey& key, const Params& params, const Target& target,
+                   const RpcReply& reply);
+  /// The method that carries out what `read` makes of the params.
+  template <class Value>
+  RpcPeer::Method operating(Operation<Value> (*read)(const Params&, const AllSettings&));
 
   void execute(const Params& params, const RpcReply& reply);
   void wait(const Params& params, const RpcReply& reply);
@@ -31,8 +38,10 @@ private:
 
   Runtime& runtime_;
   const AllSettings& settings_;
-  /// Unanswered `execute` and `wait` requests.
+  /// Unanswered requests that `cancel` can end.
   std::map<CallKey, OpenCall> open_calls_;
+  ToldLosses told_losses_;
+  ResultTexts texts_;
   std::uint64_t calls_made_ = 0;
   StdioService service_;
 };

@@ -1,12 +1,13 @@
 #include "tools/holdfast/terminal/cell_printer.hpp"
 
-#include "protocol/machines/session/notes.hpp"
+#include "actors/session/notes.hpp"
 #include "tools/holdfast/cli/console.hpp"
 #include "tools/holdfast/cli/subcommand.hpp"
 #include "tools/holdfast/terminal/saved_displays.hpp"
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -56,6 +57,11 @@ void CellPrinter::write(OutputStream stream, std::string_view text) {
   chosen.in_mid_line = !text.ends_with('\n');
 }
 
+void CellPrinter::write_output_of(const Result& result) {
+  write(OutputStream::out, stdout_of(result));
+  write(OutputStream::err, stderr_of(result));
+}
+
 void CellPrinter::write_line(OutputStream stream, std::string_view text) {
   write(stream, (stream_for(stream).in_mid_line ? "\n" : "") + std::string(text) +
                     (text.ends_with('\n') ? "" : "\n"));
@@ -65,9 +71,9 @@ void CellPrinter::say(std::string_view message) {
   write_line(OutputStream::err, remark(message));
 }
 
-void CellPrinter::conclude(const Result& result) {
+void CellPrinter::conclude(const Result& result, OutputStream value_stream) {
   if (result.value) {
-    write_line(OutputStream::out, *result.value);
+    write_line(value_stream, *result.value);
   }
   explain(result);
   if (!result.background_output.empty()) {
@@ -96,7 +102,7 @@ void CellPrinter::explain(const Result& result) {
 
 int CellPrinter::explain_stdout_error(const std::string& cause) {
   // A reader that has seen enough, such as `head`, is no fault to complain of.
-  if (cause.find(std::generic_category().message(EPIPE)) != std::string::npos) {
+  if (out_.output->error() == std::errc::broken_pipe) {
     return exit_code::after_signal(SIGPIPE);
   }
   say("can't write to stdout: " + cause);
@@ -105,10 +111,11 @@ int CellPrinter::explain_stdout_error(const std::string& cause) {
 
 void CellPrinter::tell_note(const Result& result) {
   std::string_view note = result.kernel.note;
+  const auto& fallback = result.kernel.fallback;
   const std::string& level = runtime_.config().settings.log_level;
-  if (result.kernel.mode == KernelMode::per_call && level != "error" && level != "off") {
-    // The log has put that sentence on stderr already.
-    note = note.substr(0, note.find(notes::fallback_opening));
+  if (fallback && level != "error" && level != "off") {
+    // The note's last sentence is about the fallback, and the log has printed it already.
+    note.remove_suffix(std::min(note.size(), notes::fallback(fallback->reason).size()));
     note = note.substr(0, note.find_last_not_of(' ') + 1);
   }
   if (!note.empty()) {
@@ -131,8 +138,12 @@ void CellPrinter::flush(std::function<void()> done) {
   flush_alarm_->set(runtime_.world().now());
 }
 
+std::size_t CellPrinter::backlog() const {
+  return out_.output->backlog() + err_.output->backlog();
+}
+
 void CellPrinter::check_flushed() {
-  if (on_flushed_ && out_.output->backlog() == 0 && err_.output->backlog() == 0) {
+  if (on_flushed_ && backlog() == 0) {
     std::exchange(on_flushed_, nullptr)();
   }
 }

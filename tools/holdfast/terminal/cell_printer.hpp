@@ -11,14 +11,18 @@ public:
   CellPrinter(Runtime& runtime, std::function<void(int)> on_stdout_error);
 
   void write(OutputStream stream, std::string_view text);
+  /// A result's stdout and stderr, for a cell whose output was not streamed.
+  void write_output_of(const Result& result);
   /// A line of Holdfast's own, on stderr.
   void say(std::string_view message);
   /// All of a result but its output, which has been streamed.
-  void conclude(const Result& result);
+  void conclude(const Result& result, OutputStream value_stream = OutputStream::out);
   /// Only what became of the kernel, if there is anything to say.
   void tell_note(const Result& result);
   /// Ends any line that a cell left open, as is needed before a prompt.
   void end_lines();
+  /// How many bytes its readers have yet to take.
+  [[nodiscard]] std::size_t backlog() const;
   /// Calls `done` once all has been written or has failed.
   void flush(std::function<void()> done);
 

@@ -1,7 +1,7 @@
 #include "tools/holdfast/terminal/saved_displays.hpp"
 
-#include "protocol/model/limits.hpp"
-#include "protocol/settings/wording.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/schema/wording.hpp"
 #include "protocol/wire/base64.hpp"
 
 #include <algorithm>
@@ -22,6 +22,8 @@ struct Format {
 /// Richest first.
 constexpr auto formats = std::to_array<Format>({{"image/png", ".png", true},
                                                 {"image/jpeg", ".jpg", true},
+                                                {"image/gif", ".gif", true},
+                                                {"image/webp", ".webp", true},
                                                 {"image/svg+xml", ".svg"},
                                                 {"text/html", ".html"},
                                                 {"text/markdown", ".md"},

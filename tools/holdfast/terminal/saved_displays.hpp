@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/model/result.hpp"
+#include "protocol/schema/result.hpp"
 
 #include <filesystem>
 

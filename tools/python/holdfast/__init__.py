@@ -5,11 +5,13 @@
         print(session.execute("x + 1").value)
 """
 from ._backends import Backend
-from ._errors import HoldfastError, ProgramNotFoundError, RequestError, ServerError
+from ._errors import HoldfastError, OperationError, ProgramNotFoundError, RequestError, ServerError
 from ._host import Host
+from ._operations import Completions, Transferred, Variable, Variables
 from ._result import Kernel, Result
 from ._session import AsyncSession, Session
 from ._tools import Tool
 
-__all__ = ["AsyncSession", "Backend", "HoldfastError", "Host", "Kernel", "ProgramNotFoundError",
-           "RequestError", "Result", "ServerError", "Session", "Tool"]
+__all__ = ["AsyncSession", "Backend", "Completions", "HoldfastError", "Host", "Kernel",
+           "OperationError", "ProgramNotFoundError", "RequestError", "Result", "ServerError",
+           "Session", "Tool", "Transferred", "Variable", "Variables"]

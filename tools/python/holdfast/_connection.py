@@ -10,15 +10,24 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, NamedTuple
 
 from ._backends import Backend, run_command
-from ._errors import RequestError, ServerError
+from ._errors import OperationError, RequestError, ServerError
 from ._jobs import Origin
 from ._process import UNSENDABLE, ServerProcess, can_send, encode
 from ._tools import Tool
 
 SERVER_LEAVING = -32000
+OPERATION_FAILED = -32010
+CANCELLABLE = ("execute", "wait", "upload", "download", "set", "get", "variables", "complete")
 BAD_SETTINGS_EXIT = 2
-# A command of the files wire returns within 2 s, and an interrupted cell gets 2 s to stop.
+# An interrupt may wait 2 s behind a command of the files wire. A cell that goes on after it has
+# arrived is left running.
 STOPPING_SECONDS = 5
+
+
+def exception_for(error: dict[str, Any]) -> Exception:
+    if error["code"] == OPERATION_FAILED:
+        return OperationError(error["message"], error["data"])
+    return (ServerError if error["code"] == SERVER_LEAVING else RequestError)(error["message"])
 
 
 class Owner(NamedTuple):
@@ -66,7 +75,7 @@ class Memory:
         self.lock = threading.RLock()
         # Each owner's latest call on a backend object.
         self.machines: dict[Owner, tuple[Backend, Origin]] = {}
-        # Losses that were told to a caller who had stopped listening.
+        # Losses that a caller never read, and whose server died before it could take them back.
         self.untold: dict[Owner, dict[str, Any]] = {}
 
     def machine_for(self, owner: Owner) -> tuple[Backend, Origin] | None:
@@ -84,8 +93,12 @@ class Memory:
 
     def add_loss(self, owner: Owner, result: dict[str, Any]) -> None:
         with self.lock:
-            for key, value in self.untold.pop(owner, {}).items():
-                result["kernel"][key] = result["kernel"].get(key) or value
+            untold = self.untold.pop(owner, {})
+        if untold.get("state_lost") and not result["kernel"]["state_lost"]:
+            # The server that wrote the text does not know of this loss.
+            result["text"] = f"[STATE LOST. {untold['note']}]\n{result.get('text', '')}"
+        for key, value in untold.items():
+            result["kernel"][key] = result["kernel"].get(key) or value
 
     def forget(self, closed: Owner) -> None:
         for owner in [*self.machines, *self.untold]:
@@ -100,7 +113,7 @@ class Connection:
         self._lock = memory.lock
         self._numbers = itertools.count(1)
         self._unanswered: dict[int, Call] = {}
-        # Cells that may still call tools, which they do after an answer of `running` too.
+        # Cells that may still call tools, as they do after `running` or a cancellation too.
         self._cells: dict[int, Call] = {}
         self._stopping: set[Owner] = set()
         self._ending: str | None = None
@@ -125,13 +138,15 @@ class Connection:
             self.process.send(line)
 
     def abandon(self, call: Call) -> None:
-        """The caller has gone: stops its cell, and keeps any loss for the next result."""
+        """The caller has gone: interrupts its cell, and keeps any loss for the next result."""
         with self._lock:
             call.abandoned = True
-            self._memory.keep_loss(call)
-            if call.number in self._unanswered and call.method in ("execute", "wait"):
+            if self.is_over():
+                self._memory.keep_loss(call)
+            elif call.method in CANCELLABLE:
+                # Even after the answer, this makes the server tell its loss again.
                 self.process.send(encode({"method": "cancel", "params": {"request": call.number}}))
-                if call.method == "execute":
+                if call.method == "execute" and call.number in self._unanswered:
                     self._stopping.add(call.owner)
 
     def close(self) -> None:
@@ -173,18 +188,19 @@ class Connection:
             if call is None:
                 return
             call.answer = message.get("result")
-            if call.abandoned:
-                self._memory.keep_loss(call)
             self._retire_cells(call)
         if error := message.get("error"):
-            kind = ServerError if error["code"] == SERVER_LEAVING else RequestError
-            call.tell(kind(error["message"]))
+            call.tell(exception_for(error))
         else:
             call.tell(call.answer)
 
     def _retire_cells(self, call: Call) -> None:
         answer = call.answer or {}
         if answer.get("status") == "running":
+            return
+        if call.abandoned and not answer:
+            # The cell was only asked to stop, and may need its tools to save its work.
+            call.origin.cancel()
             return
         over = [call.number]
         if call.method == "close" and answer:

@@ -1,4 +1,7 @@
 """What a call raises. A cell that fails raises nothing: its result says so."""
+from __future__ import annotations
+
+from typing import Any
 
 
 class HoldfastError(Exception):
@@ -15,3 +18,16 @@ class ServerError(HoldfastError):
 
 class RequestError(HoldfastError):
     """The request was refused or could not be sent, and nothing ran."""
+
+
+class OperationError(HoldfastError):
+    """A transfer, or a call about variables, has failed. docs/files.md lists the codes."""
+
+    def __init__(self, message: str, data: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.data = data or {}
+        self.error_code: str = self.data.get("error_code", "internal")
+        # A loss of the kernel that the next cell has yet to report.
+        self.state_lost: bool = self.data.get("state_lost", False)
+        self.cause: str | None = self.data.get("cause")
+        self.note: str | None = self.data.get("note")

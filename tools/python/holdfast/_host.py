@@ -8,7 +8,8 @@ import inspect
 import os
 import queue
 import weakref
-from typing import Any, Callable
+from datetime import timedelta
+from typing import Any, Callable, Mapping
 
 from ._connection import Call, Connection, Memory, Output
 from ._errors import HoldfastError
@@ -17,16 +18,33 @@ from ._process import find_program
 OnOutput = Callable[[str, str], Any]
 
 
+def plain_time(value: Any) -> Any:
+    """A `timedelta` as the seconds that the program takes, and any other value as it is."""
+    return value.total_seconds() if isinstance(value, timedelta) else value
+
+
+def flag_values(name: str, given: Any) -> list[Any]:
+    if isinstance(given, bool):
+        return [str(given).lower()]
+    if not isinstance(given, Mapping):
+        return list(given) if isinstance(given, (list, tuple, set)) else [plain_time(given)]
+    for key, value in given.items():
+        if "=" in key or not isinstance(value, (str, int, float, os.PathLike)):
+            raise ValueError(f"{name}[{key!r}] needs a name without '=', and a string, a number "
+                             "or a path as its value")
+    return [f"{key}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
+            for key, value in given.items()]
+
+
 def flags_of(settings: dict[str, Any]) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}" for name, given in settings.items()
-            for value in (given if isinstance(given, (list, tuple, set)) else [given])
-            if value is not None]
+            for value in flag_values(name, given) if value is not None]
 
 
 class Host:
     """A `holdfast serve` that starts on first use, and again if it has died.
 
-    `settings` are the program's flags, with underscores: `Host(timeout=60, pass_env=["HF_TOKEN"])`.
+    `settings` are the program's flags, with underscores: `Host(timeout="5m", env={"SEED": "1"})`.
     Any number of threads and event loops may share one.
     """
 

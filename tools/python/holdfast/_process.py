@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import decimal
 import io
 import json
 import logging
@@ -11,6 +12,7 @@ import queue
 import shutil
 import subprocess
 import sys
+import uuid
 from typing import Any, Callable
 
 from ._errors import ProgramNotFoundError
@@ -35,11 +37,48 @@ def find_program(given: str | os.PathLike[str] | None) -> str:
         "program, or give its path in HOLDFAST_PROGRAM or as Host(program=...)")
 
 
+def dumps(value: Any, default: Callable[[Any], Any]) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=default)
+
+
+def dumps_long_integers(value: Any) -> str:
+    """Python's limit on digits is the whole program's, so it is not ours to lift.
+
+    A long integer passes through `json` as a marked string, which then loses its quotes.
+    """
+    mark = uuid.uuid4().hex
+
+    def marked(each: Any) -> Any:
+        if isinstance(each, dict):
+            return {key: marked(item) for key, item in each.items()}
+        if isinstance(each, (list, tuple)):
+            return [marked(item) for item in each]
+        if isinstance(each, int) and each.bit_length() > 64:
+            return f"{mark}{decimal.Decimal(each)}{mark}"
+        return each
+
+    text = dumps(marked(value), lambda each: marked(to_json(each)))
+    return text.replace('"' + mark, "").replace(mark + '"', "")
+
+
 def encode(message: dict[str, Any]) -> bytes:
-    text = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False, allow_nan=False,
-                      default=to_json)
+    message = {"jsonrpc": "2.0", **message}
+    try:
+        text = dumps(message, to_json)
+    except ValueError as error:
+        if "int_max_str_digits" not in str(error):
+            raise
+        text = dumps_long_integers(message)
     # A lone surrogate becomes its JSON escape.
     return text.encode(errors="backslashreplace") + b"\n"
+
+
+def decode(line: bytes) -> Any:
+    try:
+        return json.loads(line)
+    except ValueError:
+        # `int` refuses a text of more than 4,300 digits, but takes such a `Decimal`.
+        return json.loads(line, parse_int=lambda digits: int(decimal.Decimal(digits)))
 
 
 def can_send(value: Any) -> bool:
@@ -108,7 +147,7 @@ class ServerProcess:
             try:
                 for line in pipe:
                     if line.endswith(b"\n"):
-                        on_message(json.loads(line))
+                        on_message(decode(line))
             except Exception as error:
                 problem = f"sent what this client can't read ({error!r})"
                 self._process.kill()

@@ -42,6 +42,10 @@ class Result:
     displays: list[dict[str, str]] = field(default_factory=list, repr=False)
     background_output: str | None = None
     stdout_spill_path: str | None = None
+    masked: int = 0
+    # What MCP would show a model. It depends on what earlier results have shown of the same cell,
+    # so two results can be equal without it.
+    text: str = field(default="", repr=False, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -52,5 +56,6 @@ def read_result(raw: dict[str, Any]) -> Result:
     def build(kind: Any, given: dict[str, Any]) -> Any:
         return kind(**{key.name: given[key.name] for key in fields(kind) if key.name in given})
 
-    result: Result = build(Result, {**raw, "kernel": build(Kernel, raw["kernel"]), "raw": raw})
+    keys = {key: value for key, value in raw.items() if key != "text"}
+    result: Result = build(Result, {**raw, "kernel": build(Kernel, raw["kernel"]), "raw": keys})
     return result

@@ -6,18 +6,31 @@ import copy
 import inspect
 import os
 import uuid
+from datetime import timedelta
 from typing import Any, Callable, Iterable, Literal, TypeVar, Union
 
 from ._backends import Backend, address_of
 from ._connection import Call, Owner
-from ._host import Host, OnOutput, shared_host
+from ._host import Host, OnOutput, plain_time, shared_host
 from ._jobs import Origin
+from ._operations import (AnyPath, Completions, Transferred, Variables, download_target, far_path,
+                          host_path)
 from ._process import log
 from ._result import Result, read_result
 from ._tools import Tool, as_tools
 
 Tools = Iterable[Union[Tool, Callable[..., Any]]]
+# Seconds, or a text such as "5m".
+Time = Union[float, str, timedelta]
 Self = TypeVar("Self", bound="BaseSession")
+
+
+def working_directory() -> str | None:
+    try:
+        return os.getcwd().encode().decode()
+    except (OSError, UnicodeError):
+        # It is gone, or has a name that JSON can't carry.
+        return None
 
 
 class BaseSession:
@@ -29,6 +42,10 @@ class BaseSession:
         self._machine = None if isinstance(backend, str) else backend
         self._tools = as_tools(tools)
         self._place = {"python": python and os.fspath(python), "cwd": cwd and os.fspath(cwd)}
+        # The server stays where it was started. A session with a name may have a kernel already,
+        # which moves only if it is given a directory.
+        if name is None or cwd:
+            self._place["caller_cwd"] = working_directory()
         self._host = host or shared_host
 
     def __repr__(self) -> str:
@@ -53,8 +70,8 @@ class BaseSession:
 
     def _call(self, method: str, offered: Iterable[Tool] = (),
               **params: Any) -> Callable[[Any], Call]:
-        given = {key: value for key, value in {**self._owner._asdict(), **params}.items()
-                 if value is not None}
+        given = {key: plain_time(value)
+                 for key, value in {**self._owner._asdict(), **params}.items() if value is not None}
         return lambda tell: Call(method, given, tell, Origin(self._loop()), self._owner,
                                  self._machine, {tool.name: tool for tool in offered})
 
@@ -63,7 +80,24 @@ class BaseSession:
         listed = None if offered is None else [
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in offered]
-        return self._call("execute", offered or (), tools=listed, **self._place, **params)
+        return self._call("execute", offered or (), tools=listed, render=True, **self._place,
+                          **params)
+
+    def _operation(self, method: str, params: dict[str, Any]) -> Callable[[Any], Call]:
+        """`params` are sent as they are, since None may be a value."""
+        given = {**self._owner._asdict(), **self._place, **params}
+        return lambda tell: Call(method, given, tell, Origin(self._loop()), self._owner,
+                                 self._machine)
+
+    def _upload(self, src: AnyPath, dst: AnyPath | None, overwrite: bool) -> Callable[[Any], Call]:
+        to = None if dst is None else far_path(dst)
+        return self._operation("upload", {"from": host_path(src), "to": to, "overwrite": overwrite})
+
+    def _download(self, src: AnyPath, dst: AnyPath | None,
+                  overwrite: bool) -> Callable[[Any], Call]:
+        to = download_target(dst)
+        return self._operation("download",
+                               {"from": far_path(src), "to": to, "overwrite": overwrite})
 
     def _closed(self, answer: dict[str, Any]) -> int:
         for problem in answer.get("problems", ()):
@@ -80,14 +114,14 @@ class Session(BaseSession):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def execute(self, code: str, *, reset: bool = False, timeout: float | None = None,
+    def execute(self, code: str, *, reset: bool = False, timeout: Time | None = None,
                 tools: Tools | None = None, on_output: OnOutput | None = None,
-                wait: float | None = None, max_tool_calls: int | None = None,
+                wait: Time | None = None, max_tool_calls: int | None = None,
                 on_timeout: Literal["kill", "interrupt"] | None = None,
                 on_unreachable: Literal["abandon", "keep"] | None = None) -> Result:
         """Runs a cell. `on_output(stream, text)` gets its output as it comes.
 
-        After `wait` seconds the status is `running`. KeyboardInterrupt interrupts the cell.
+        After `wait` seconds the status is `running`. KeyboardInterrupt asks the cell to stop.
         """
         if inspect.iscoroutinefunction(on_output):
             raise TypeError("an async on_output needs an AsyncSession")
@@ -96,21 +130,54 @@ class Session(BaseSession):
                           on_timeout=on_timeout, on_unreachable=on_unreachable)
         return read_result(self._host._ask(cell, on_output))
 
-    def wait(self, timeout: float | None = None) -> Result:
+    def wait(self, timeout: Time | None = None) -> Result:
         """The result of the latest cell; `running` if it has none after `timeout` seconds."""
-        return read_result(self._host._ask(self._call("wait", wait=timeout)))
+        return read_result(self._host._ask(self._call("wait", wait=timeout, render=True)))
 
-    def interrupt(self) -> bool:
-        """Stops the running cell, and says whether there was one."""
-        return bool(self._host._ask(self._call("interrupt"))["interrupted"])
+    def interrupt(self, force: bool = False) -> bool:
+        """Asks the running cell to stop, and says whether there was one.
+
+        `force` kills its kernel, whose variables are then lost.
+        """
+        return bool(self._host._ask(self._call("interrupt", force=force))["interrupted"])
 
     def close(self) -> int:
         """Ends this kernel and its children's, and says how many there were."""
         return self._closed(self._host._ask(self._call("close", backend=None)))
 
+    def upload(self, src: AnyPath, dst: AnyPath | None = None, *,
+               overwrite: bool = False) -> Transferred:
+        """Copies a file or a folder to the kernel's machine, by default to its working directory.
+
+        Like the five calls below, it waits its turn with the cells, and raises `OperationError`.
+        """
+        return Transferred(self._host._ask(self._upload(src, dst, overwrite)))
+
+    def download(self, src: AnyPath, dst: AnyPath | None = None, *,
+                 overwrite: bool = False) -> Transferred:
+        """Copies a file or a folder from the kernel's machine, by default to this directory."""
+        return Transferred(self._host._ask(self._download(src, dst, overwrite)))
+
+    def set(self, name: str, value: Any) -> None:
+        """Gives a variable of the kernel a value, which travels as JSON."""
+        self._host._ask(self._operation("set", {"name": name, "value": value}))
+
+    def get(self, name: str) -> Any:
+        """A variable's value as JSON data, neither masked nor cut."""
+        return self._host._ask(self._operation("get", {"name": name}))["value"]
+
+    def variables(self) -> Variables:
+        """The name, the type and a summary of each variable."""
+        return Variables(self._host._ask(self._operation("variables", {})))
+
+    def complete(self, code: str, cursor: int | None = None) -> Completions:
+        """What could be typed at `cursor`, which by default is the end of `code`."""
+        call = self._operation("complete", {"code": code, "cursor": cursor})
+        return Completions(self._host._ask(call))
+
 
 class AsyncSession(BaseSession):
-    """`Session` for asyncio. Cancelling `execute` interrupts the cell."""
+    """`Session` for asyncio. Cancelling `execute` asks the cell to stop."""
 
     async def __aenter__(self) -> AsyncSession:
         return self
@@ -121,9 +188,9 @@ class AsyncSession(BaseSession):
     def _loop(self) -> asyncio.AbstractEventLoop:
         return asyncio.get_running_loop()
 
-    async def execute(self, code: str, *, reset: bool = False, timeout: float | None = None,
+    async def execute(self, code: str, *, reset: bool = False, timeout: Time | None = None,
                       tools: Tools | None = None, on_output: OnOutput | None = None,
-                      wait: float | None = None, max_tool_calls: int | None = None,
+                      wait: Time | None = None, max_tool_calls: int | None = None,
                       on_timeout: Literal["kill", "interrupt"] | None = None,
                       on_unreachable: Literal["abandon", "keep"] | None = None) -> Result:
         """As `Session.execute`; `on_output` may be async."""
@@ -132,14 +199,43 @@ class AsyncSession(BaseSession):
                           on_timeout=on_timeout, on_unreachable=on_unreachable)
         return read_result(await self._host._ask_async(cell, on_output))
 
-    async def wait(self, timeout: float | None = None) -> Result:
+    async def wait(self, timeout: Time | None = None) -> Result:
         """As `Session.wait`. Cancelling it leaves the cell running."""
-        return read_result(await self._host._ask_async(self._call("wait", wait=timeout)))
+        call = self._call("wait", wait=timeout, render=True)
+        return read_result(await self._host._ask_async(call))
 
-    async def interrupt(self) -> bool:
+    async def interrupt(self, force: bool = False) -> bool:
         """As `Session.interrupt`."""
-        return bool((await self._host._ask_async(self._call("interrupt")))["interrupted"])
+        answer = await self._host._ask_async(self._call("interrupt", force=force))
+        return bool(answer["interrupted"])
 
     async def close(self) -> int:
         """As `Session.close`."""
         return self._closed(await self._host._ask_async(self._call("close", backend=None)))
+
+    async def upload(self, src: AnyPath, dst: AnyPath | None = None, *,
+                     overwrite: bool = False) -> Transferred:
+        """As `Session.upload`. Cancelling it stops the transfer."""
+        return Transferred(await self._host._ask_async(self._upload(src, dst, overwrite)))
+
+    async def download(self, src: AnyPath, dst: AnyPath | None = None, *,
+                       overwrite: bool = False) -> Transferred:
+        """As `Session.download`. Cancelling it stops the transfer."""
+        return Transferred(await self._host._ask_async(self._download(src, dst, overwrite)))
+
+    async def set(self, name: str, value: Any) -> None:
+        """As `Session.set`."""
+        await self._host._ask_async(self._operation("set", {"name": name, "value": value}))
+
+    async def get(self, name: str) -> Any:
+        """As `Session.get`."""
+        return (await self._host._ask_async(self._operation("get", {"name": name})))["value"]
+
+    async def variables(self) -> Variables:
+        """As `Session.variables`."""
+        return Variables(await self._host._ask_async(self._operation("variables", {})))
+
+    async def complete(self, code: str, cursor: int | None = None) -> Completions:
+        """As `Session.complete`."""
+        call = self._operation("complete", {"code": code, "cursor": cursor})
+        return Completions(await self._host._ask_async(call))

@@ -61,7 +61,7 @@ class Lanes {
     return node;
   }
 
-  // Of items that begin and end in the same slots, the weightiest stands for all.
+  // Of items that begin and end in the same slots, only the most important is drawn.
   thinned(items) {
     const slots = new Map();
     const weight = (item) => (item === this.chosen ? Infinity : WEIGHTS.indexOf(item.kind));

@@ -1,4 +1,4 @@
-// Joins the parts, and listens to the reader.
+// Joins the parts of the page, and handles the reader's mouse and keys.
 
 class Page {
   constructor(runs) {
@@ -95,7 +95,7 @@ class Page {
     chart.onpointerdown = (down) => {
       let last = down;
       chart.onpointermove = (event) => {
-        // A hand that shakes a little still clicks.
+        // A movement of a few pixels still counts as a click, and not as a drag.
         if (event.buttons !== 1 || (last === down && Math.abs(event.clientX - down.clientX) < 4)) return;
         this.pan(across(last) - across(event));
         last = event;

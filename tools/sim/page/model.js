@@ -10,7 +10,7 @@ const MARKS = new Map([
 const TROUBLE = new Set([
   "link_broken", "link_stalled", "link_given_up", "call_overdue", "frame_rejected", "frame_damaged",
   "command_unanswered", "kernel_stillborn", "record_damaged", "fell_back", "tool_refused",
-  "cell_orphaned", "eviction_ordered",
+  "cell_orphaned", "eviction_ordered", "verb_unsupported", "session_failed", "record_was_behind",
 ]);
 const MARK_OF_EVENT = new Map([
   ["promise_broken", "broken"], ["fault_struck", "fault"], ["fault_skipped", "skipped"],
@@ -43,6 +43,7 @@ function wordsOf(event) {
   if (event.fault) return event.fault + (event.event === "fault_skipped" ? " (skipped)" : "");
   if (event.promise === "expect") return "an expectation broke";
   if (event.promise) return `${event.promise} broke`;
+  if (event.force === true) return "interrupt received (force)";
   return event.event.replaceAll("_", " ") + (event.cause ? ` (${event.cause})` : "");
 }
 
@@ -59,7 +60,7 @@ class Model {
     this.marks = new Map();
     this.shades = [];
     this.healedAt = run.events.find((event) => event.event === "healing_began")?.t ?? Infinity;
-    // An event names its machine only through its cell, or its owner's latest one.
+    // An event names its machine only through its cell, or its owner's latest call.
     this.latestOf = new Map();
     this.openSpans = new Map();
     for (const event of run.events) this.gather(event);
@@ -115,7 +116,9 @@ class Model {
   }
 
   place(event) {
-    if (event.event === "cell_received") this.latestOf.set(event.owner, event);
+    if (["cell_received", "operation_received"].includes(event.event)) {
+      this.latestOf.set(event.owner, event);
+    }
     if (event.event === "step_began" || event.event === "simulation_began") return;
     const lane = this.laneOf(event);
     const mark = { kind: markOf(event), from: event.t, to: event.t, event, lane };

@@ -13,6 +13,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 /// Spell it `holdfast::`. This name keeps the symbols apart from the library's inner ones.
@@ -27,12 +28,13 @@ public:
 
 /// Any `std::chrono` duration converts to it.
 using Seconds = std::chrono::duration<double>;
-/// For `Settings::idle_timeout`.
+/// For `Settings::idle_timeout` and `Settings::interrupt_grace`.
 inline constexpr Seconds never{std::numeric_limits<double>::infinity()};
 
 enum class Wire { stream, files };
 enum class OnTimeout { kill, interrupt };
 enum class OnUnreachable { abandon, keep };
+enum class Mask { secrets, none };
 enum class Stream { out, err };
 enum class Status { success, error, timeout, interrupted, running };
 enum class Ran { yes, no, unknown };
@@ -62,6 +64,8 @@ struct Result {
   /// MIME type to content, which is base64 for binary types.
   std::vector<std::map<std::string, std::string>> displays;
   std::string background_output;
+  /// How many secrets were replaced in the texts above.
+  std::uint64_t masked = 0;
   std::uint64_t tool_calls_made = 0;
   Seconds duration{};
   Kernel kernel;
@@ -72,6 +76,8 @@ struct Result {
   std::string stdout_spill_path;
   /// All of the above, as `holdfast exec --json` prints it.
   std::string json;
+  /// What `holdfast mcp` would show a model.
+  std::string text{};
 };
 
 /// A function that a cell can import from `holdfast_tools`.
@@ -127,6 +133,7 @@ struct Settings {
   std::optional<Wire> wire{};
   std::optional<Seconds> timeout{};
   std::optional<OnTimeout> on_timeout{};
+  std::optional<Seconds> interrupt_grace{};
   std::optional<Seconds> idle_timeout{};
   std::optional<Seconds> connect_timeout{};
   std::optional<Seconds> reconnect_grace{};
@@ -138,6 +145,8 @@ struct Settings {
   std::optional<std::string> cwd{};
   std::optional<std::string> remote_dir{};
   std::vector<std::string> pass_env{};
+  std::map<std::string, std::string> env{};
+  std::optional<Mask> mask{};
   std::optional<std::string> tools_module{};
   std::optional<std::string> ssh_config{};
   std::optional<std::string> state_dir{};
@@ -151,8 +160,9 @@ struct Settings {
 struct SessionInfo {
   std::string session;
   std::optional<std::string> child;
+  /// As `Host::session` takes it, so a secret in it is masked only in `json`.
   std::string backend;
-  /// `idle`, `running`, `lost`, `ended` or `damaged`.
+  /// `idle`, `running`, `lost`, `ended`, `closing`, `elsewhere` or `damaged`.
   std::string state;
   /// These and the other keys of `holdfast sessions --json`.
   std::string json;
@@ -164,6 +174,54 @@ struct CloseResult {
   std::vector<std::string> problems;
 };
 
+/// A loss of the kernel that its next cell has yet to report.
+struct Loss {
+  std::string cause;
+  std::string note;
+};
+
+/// A transfer, or a call about variables, has failed. docs/files.md lists the codes.
+class OperationError : public Error {
+public:
+  OperationError(const std::string& message, std::string code, std::optional<Loss> pending_loss)
+      : Error(message), error_code(std::move(code)), loss(std::move(pending_loss)) {}
+
+  std::string error_code;
+  /// Only from `get` and `variables`.
+  std::optional<Loss> loss;
+};
+
+struct TransferOptions {
+  /// Without it, an existing file refuses the whole transfer.
+  bool overwrite = false;
+};
+
+struct Transferred {
+  /// Links count as files.
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// Each text is masked, short and on one line.
+struct Variable {
+  std::string name;
+  std::string type;
+  std::string summary;
+};
+
+struct Variables {
+  std::vector<Variable> variables;
+  /// How many more the kernel has.
+  std::uint64_t omitted = 0;
+  std::optional<Loss> loss;
+};
+
+struct Completions {
+  std::vector<std::string> matches;
+  /// A match replaces the characters from here to the cursor.
+  std::size_t start = 0;
+};
+
 /// Names one kernel's owner on one backend. Copies are cheap, and dropping them closes nothing.
 class Session {
 public:
@@ -172,12 +230,27 @@ public:
   std::future<Result> execute_async(std::string code, CellOptions options = {}) const;
   /// The result of the latest cell, or `Status::running` if it has none within `patience`.
   Result wait(std::optional<Seconds> patience = {}) const;
-  /// Tells whether a cell was there to interrupt.
-  bool interrupt() const;
+  /// Asks the running cell to stop, and tells whether there was one. `force` kills its kernel.
+  bool interrupt(bool force = false) const;
   /// Ends this owner's kernels on all backends and, unless it is a child, its children's.
   CloseResult close() const;
   /// A delegate of this session, with a kernel of its own. A child has no children.
   [[nodiscard]] Session child(std::string id) const;
+
+  // These wait their turn with the session's cells, and throw `OperationError`.
+
+  /// Copies a file or a folder. Without `to`, it goes to that side's working directory.
+  Transferred upload(std::string from, std::optional<std::string> to = {},
+                     TransferOptions options = {}) const;
+  Transferred download(std::string from, std::optional<std::string> to = {},
+                       TransferOptions options = {}) const;
+  /// Values are JSON, as text.
+  void set(const std::string& name, std::string json) const;
+  [[nodiscard]] std::string get(const std::string& name) const;
+  [[nodiscard]] Variables variables() const;
+  /// `cursor` counts characters, and is the end of `code` if empty.
+  [[nodiscard]] Completions complete(const std::string& code,
+                                     std::optional<std::size_t> cursor = {}) const;
 
 private:
   friend class Host;

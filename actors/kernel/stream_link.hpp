@@ -1,0 +1,53 @@
+#pragma once
+
+#include "actors/kernel/dialer.hpp"
+#include "actors/kernel/link.hpp"
+
+namespace holdfast {
+
+/// The `stream` wire: one long-lived command, which is written to once the kernel has said `hello`,
+/// and pinged so that silence means a broken link.
+class StreamLink final : public Link {
+public:
+  StreamLink(KernelPort& port, Outbox& outbox, const KernelPlan& plan)
+      : outbox_(outbox), dialer_(port, outbox, plan.connect_timeout) {}
+
+  void work(Time now, const Opening& opening, const Needs& needs) override;
+  void rest(Time now) override { dialer_.rest(now); }
+  [[nodiscard]] std::optional<Time> next_wake() const override;
+  void ping_soon() override { ping_wanted_ = true; }
+
+  [[nodiscard]] bool carries(CommandId command) const override { return dialer_.carries(command); }
+  [[nodiscard]] bool greeted() const override { return dialer_.state() == Dialer::State::greeted; }
+  void heard(const Frame& frame, Time now) override;
+  void bytes_moved(Time now) override;
+  bool ended(const CommandEnded& end, Time now) override;
+  std::optional<TransportFailure> check_silence(Time now) override;
+
+  void reject(Time now) override;
+  void close() override { dialer_.close(); }
+
+private:
+  enum class Trust {
+    trusted,
+    /// The command was quiet between jobs and may have died unnoticed. It gets nothing from the
+    /// outbox until it answers a ping, so that `ran: no` can still be proved if it doesn't.
+    doubted,
+  };
+
+  void resume(Time now, bool slept);
+  void launch(Time now, Opening opening, const Needs& needs);
+  void feed(Time now, const std::vector<Frame>& pulls);
+  [[nodiscard]] Duration allowed_silence() const;
+  [[nodiscard]] Time ping_time() const;
+
+  Outbox& outbox_;
+  Dialer dialer_;
+  Trust trust_ = Trust::trusted;
+  /// The `pull` frames as the present command last had them.
+  std::vector<Frame> pulled_;
+  Time last_ping_;
+  bool ping_wanted_ = false;
+};
+
+} // namespace holdfast

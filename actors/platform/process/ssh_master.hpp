@@ -1,0 +1,63 @@
+#pragma once
+
+#include "actors/platform/process/child.hpp"
+
+#include <filesystem>
+
+namespace holdfast {
+
+/// Launches `argv`, an ssh command line, so that it can't prompt for anything.
+Launch ssh_launch(Argv argv);
+
+/// An ssh that its master does not serve logs in by itself. This option prevents that, with a proxy
+/// that always fails.
+inline constexpr const char* ssh_without_login = "-oProxyCommand=false";
+
+/// One ssh connection that commands share: a ControlMaster that ends with this object, or with the
+/// host however that dies.
+class SshMaster {
+public:
+  enum class State {
+    connecting,
+    /// Commands may start, with `options`.
+    ready,
+    /// It never connected; see `failure`.
+    failed,
+    /// It was ready, and has ended.
+    closed,
+  };
+
+  /// `on_change` follows every change of state, and may destroy the master.
+  SshMaster(Reaper& reaper, BackendAddress backend, std::function<void()> on_change);
+  SshMaster(const SshMaster&) = delete;
+  SshMaster& operator=(const SshMaster&) = delete;
+  ~SshMaster();
+
+  [[nodiscard]] State state() const { return state_; }
+  /// `may_log_in` lets a command connect by itself if this master is full or has just died.
+  [[nodiscard]] Argv options(bool may_log_in) const;
+  /// All that ssh has read so far, from the network and from its commands. Zero if unknown.
+  [[nodiscard]] std::uint64_t bytes_read() const;
+  [[nodiscard]] const CommandExit& failure() const { return failure_; }
+
+private:
+  void connect();
+  void look_for_socket();
+  void exited(CommandExit exit);
+  void become(State state);
+  void become_ready(const std::string& socket);
+
+  Reaper& reaper_;
+  BackendAddress backend_;
+  std::function<void()> on_change_;
+  State state_ = State::connecting;
+  /// The directory that holds the control socket. Empty if none could be made.
+  std::filesystem::path directory_;
+  /// The control socket's path, as given to `-S`.
+  std::string socket_;
+  CommandExit failure_;
+  std::optional<Child> ssh_;
+  std::unique_ptr<Alarm> look_again_;
+};
+
+} // namespace holdfast

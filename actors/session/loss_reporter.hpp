@@ -1,0 +1,44 @@
+#pragma once
+
+#include "actors/session/locked_record.hpp"
+#include "actors/session/session_context.hpp"
+
+namespace holdfast {
+
+/// Makes the result say that the namespace was lost, reset, or never kept.
+void report_changes(Result& result, const UnreportedChanges& changes);
+
+/// Sees to it that each loss of state is reported exactly once. A loss stays in the record until a
+/// caller has been handed a result that reports it, and returns there if that caller had cancelled.
+/// It changes the record in memory; its callers save that.
+class LossReporter {
+public:
+  LossReporter(const SessionContext& context, LockedRecord& record)
+      : context_(context), record_(record) {}
+
+  /// Retires the record's kernel. That is a loss unless the kernel was closed or never held state.
+  /// `ran` is about the latest cell that was sent to it.
+  void record_death(const Death& death, Ran ran, const std::string& cell_id);
+  /// Takes the changes out of the record. `calls` were handed a result that reports them.
+  void mark_reported(const UnreportedChanges& changes, std::vector<CallId> calls);
+
+  /// For a cancel that crossed the call's answer, which its caller therefore throws away. Returns
+  /// the changes in that answer, unless another caller has them too.
+  std::optional<UnreportedChanges> take_back(CallId call);
+  /// Needs the lock.
+  void put_back(const UnreportedChanges& changes);
+  /// For a close, after which nothing can be taken back.
+  void forget() { latest_ = {}; }
+
+private:
+  struct Report {
+    UnreportedChanges changes;
+    std::vector<CallId> calls;
+  };
+
+  const SessionContext& context_;
+  LockedRecord& record_;
+  Report latest_;
+};
+
+} // namespace holdfast

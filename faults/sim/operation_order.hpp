@@ -1,0 +1,27 @@
+#pragma once
+
+#include "faults/play/history.hpp"
+
+namespace holdfast::faults {
+
+/// An `operate` document, as far as the model needs it.
+struct OperationOrder {
+  Step::Kind kind = Step::Kind::get;
+  /// For `set` and `get`: the variable.
+  std::string name;
+  /// Empty in a wire transcript.
+  std::optional<StepIndex> step;
+  std::uint64_t serial = 0;
+  CellNumber after;
+  std::optional<Duration> patience;
+  std::optional<Duration> idle_timeout;
+};
+
+/// The `arguments` that stand for a step in the simulator.
+std::string model_arguments(const History& history, StepIndex step);
+/// What the step moves: a `set`'s JSON, or bytes of every value that stand for an archive.
+std::string cargo_bytes(const History& history, StepIndex step);
+
+OperationOrder read_operation_order(std::string_view document);
+
+} // namespace holdfast::faults

@@ -1,0 +1,1 @@
+"""The process that a backend starts: it spawns, attaches to or disposes of a kernel."""

@@ -1,0 +1,1 @@
+"""Formats and system calls that more than one of the processes needs."""

@@ -1,0 +1,11 @@
+"""Where and when a kernel began. The command sets this before it forks, for the worker to read."""
+from __future__ import annotations
+
+from time import time
+
+# Where the backend started the command, and the `cwd` that the kernel was then moved to.
+start_directory = ""
+first_cwd = ""
+start_time = time()
+# The names of the inherited variables that looked secret.
+withheld: list[str] = []

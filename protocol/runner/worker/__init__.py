@@ -1,0 +1,1 @@
+"""The process that runs cells, and the tools module that they import."""

@@ -1,0 +1,3 @@
+# The manual.
+
+holdfast_python_suites(docs)

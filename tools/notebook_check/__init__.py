@@ -1,0 +1,1 @@
+"""Runs notebooks in Holdfast and in ipykernel, and reports what Holdfast loses."""
