@@ -28,7 +28,8 @@ static_assert(same(KernelMode::session, holdfast::KernelMode::session) &&
 static_assert(same(Wire::files, holdfast::Wire::files) &&
               same(OnTimeout::interrupt, holdfast::OnTimeout::interrupt) &&
               same(OnUnreachable::keep, holdfast::OnUnreachable::keep) &&
-              same(Mask::none, holdfast::Mask::none));
+              same(Mask::none, holdfast::Mask::none) &&
+              same(Checkpoint::off, holdfast::Checkpoint::off));
 
 /// A public value as a flag would give it. `Inner` is the type of the member that it is meant for.
 template <class Inner, class Value> InputField::Value as_input(const Value& value) {
@@ -87,6 +88,14 @@ struct KeyPublisher {
                   const Inner& from) const {
     if constexpr (std::is_same_v<Inner, holdfast::KernelReport>) {
       holdfast::for_each_kernel_key(*this, to, from);
+    } else if constexpr (std::is_same_v<Inner, std::optional<holdfast::Restored>>) {
+      if (from) {
+        holdfast::for_each_restored_key(*this, to.emplace(), *from);
+      }
+    } else if constexpr (std::is_same_v<Inner, std::vector<holdfast::LostName>>) {
+      for (const auto& [name, reason] : from) {
+        to.push_back({name, reason});
+      }
     } else if constexpr (holdfast::is_optional<Inner> && !holdfast::is_optional<Public>) {
       if (from) {
         (*this)(key, presence, to, *from);

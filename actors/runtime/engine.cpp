@@ -16,11 +16,26 @@ struct Engine::System {
     actors.await_actors_before_shutdown(false);
   }
 
-  CallId open_call(const Target& target, Caller caller, OperationHandler on_operated = {}) {
+  CallId open_call(const Target& target, Caller caller) {
     const auto call = static_cast<CallId>(++calls_made);
-    engine.calls.emplace(call,
-                         EngineState::OpenCall{target, std::move(caller), std::move(on_operated)});
+    engine.calls.emplace(call, EngineState::OpenCall{target, std::move(caller)});
     return call;
+  }
+
+  void operate(CallId call, std::shared_ptr<const OperationRequest> request,
+               OperationHandler then) {
+    if (request->next) {
+      then = [this, call, next = request->next,
+              last = std::move(then)](const OperationResult& result) {
+        if (result.failure) {
+          last(result);
+        } else {
+          operate(call, next, last);
+        }
+      };
+    }
+    engine.calls.emplace(call, EngineState::OpenCall{request->target, {}, std::move(then)});
+    send(Operate{call, std::move(request)});
   }
 
   void send(ToHost message) const {
@@ -62,8 +77,9 @@ CallId Engine::execute(CellRequest request, Caller caller) {
 }
 
 CallId Engine::operate(OperationRequest request, OperationHandler on_result) {
-  const CallId call = system_->open_call(request.target, {}, std::move(on_result));
-  system_->send(Operate{call, std::make_shared<const OperationRequest>(std::move(request))});
+  const auto call = static_cast<CallId>(++system_->calls_made);
+  system_->operate(call, std::make_shared<const OperationRequest>(std::move(request)),
+                   std::move(on_result));
   return call;
 }
 

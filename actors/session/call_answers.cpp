@@ -23,6 +23,9 @@ Facts facts_of(const Result& result) {
   if (kernel.cause) {
     facts.emplace_back("cause", std::string(name_of(*kernel.cause)));
   }
+  if (kernel.restored) {
+    facts.emplace_back("restored", static_cast<std::int64_t>(kernel.restored->cell));
+  }
   return facts;
 }
 
@@ -37,6 +40,7 @@ Result CallAnswers::blank(const Execute* cell) const {
   if (kernel && kernel->executions <= 1) {
     result.kernel.python_version = context_.mask.clean(kernel->python_version);
     result.kernel.directory = context_.mask.clean(kernel->start_directory);
+    result.kernel.began_with_variables = kernel->given_values;
   }
   return result;
 }
@@ -65,9 +69,10 @@ void CallAnswers::end_operation(CallId call, std::optional<OperationFailure> fai
     result.failure->message = context_.mask.clean(result.failure->message);
     facts.emplace_back("error_code", result.failure->code);
   }
-  if (const auto& loss = record_->unreported.loss; loss && record_.locked()) {
-    result.lost = loss->cause;
-    result.loss_note = loss->note;
+  if (const UnreportedChanges& changes = record_->unreported; record_.locked()) {
+    result.lost = changes.loss ? std::optional(changes.loss->cause) : std::nullopt;
+    result.restored = changes.restore ? changes.restore->restored : std::nullopt;
+    result.loss_note = note_of_changes(changes, context_.settings.checkpoint);
   }
   context_.history.note("operation_settled", {}, std::move(facts));
   context_.port.answer_operation(call, result);
@@ -77,7 +82,7 @@ void CallAnswers::say_running(Result so_far, bool started, const Waiters& waiter
   so_far.status = Status::running;
   so_far.ran = started ? Ran::yes : Ran::unknown;
   const UnreportedChanges changes = started ? record_->unreported : UnreportedChanges{};
-  report_changes(so_far, changes);
+  report_changes(so_far, changes, context_.settings.checkpoint);
   mark_reported(changes, deliver(so_far, waiters), give_up);
 }
 
@@ -86,7 +91,7 @@ void CallAnswers::hand_over(Result result, bool keep, const UnreportedChanges& c
   if (keep) {
     kept_ = Kept{result, record_->cell_id, changes};
   }
-  report_changes(result, changes);
+  report_changes(result, changes, context_.settings.checkpoint);
   deliver_final(result, changes, waiters, give_up);
 }
 
@@ -104,10 +109,13 @@ void CallAnswers::repeat(const Waiters& waiters, Time give_up) {
     if (!before.loss && !before.throwaway) {
       kept_->unreported.loss.reset();
     }
+    if (before.restore != kept_->unreported.restore) {
+      kept_->unreported.restore.reset();
+    }
   }
   UnreportedChanges changes = kept_->unreported;
   Result result = kept_->result;
-  report_changes(result, changes);
+  report_changes(result, changes, context_.settings.checkpoint);
   // A loss that a cancel took back is still in this result, so repeating the result reports it.
   if (const auto& loss = record_->unreported.loss;
       loss && result.kernel.cause == loss->cause && result.kernel.note.starts_with(loss->note)) {
@@ -159,7 +167,8 @@ void CallAnswers::mark_reported(const UnreportedChanges& changes, std::vector<Ca
   }
   // From here on the changes are part of the kept result, which `wait` repeats word for word.
   if (kept_ && kept_->unreported == changes) {
-    report_changes(kept_->result, std::exchange(kept_->unreported, {}));
+    report_changes(kept_->result, std::exchange(kept_->unreported, {}),
+                   context_.settings.checkpoint);
   }
   losses_.mark_reported(changes, std::move(calls));
   record_.try_save(give_up);

@@ -82,6 +82,21 @@ std::optional<QueuedCall> CallQueue::cancel(CallId call) {
   return std::nullopt;
 }
 
+std::list<QueuedCall> CallQueue::take_dependent_cells() {
+  std::list<QueuedCall> cells;
+  for (auto next = calls_.begin(); next != calls_.end();) {
+    const auto call = next++;
+    if (call->cell() != nullptr ? call->cell()->request->reset
+                                : std::holds_alternative<LoadCall>(call->work)) {
+      break;
+    }
+    if (call->cell() != nullptr) {
+      cells.splice(cells.end(), calls_, call);
+    }
+  }
+  return cells;
+}
+
 void CallQueue::drop_all_but_upkeep() {
   std::erase_if(calls_, [](const QueuedCall& call) {
     return call.has_result() || call.operation() != nullptr;

@@ -34,6 +34,8 @@ public:
   /// Forgets the caller. If it had sent a cell or an operation that is still queued, removes and
   /// returns that.
   std::optional<QueuedCall> cancel(CallId call);
+  /// Removes and returns the cells that would run on the present variables: those before any reset.
+  std::list<QueuedCall> take_dependent_cells();
   /// Keeps only what a leaving session still does: closes, and changes to put back.
   void drop_all_but_upkeep();
   /// The pointers in the answer last until the queue next changes.

@@ -36,7 +36,8 @@ RunCell CellPlan::number_cell(Record& record, Services& services, Time deadline)
       request().max_tool_calls.value_or(settings_.max_tool_calls),
       kernel ? settle_idle_limit(*kernel, settings_) : settings_.idle_timeout,
       kernel.has_value(),
-      pulls ? std::optional(settings_.connect_timeout + settings_.reconnect_grace) : std::nullopt};
+      pulls ? std::optional(settings_.connect_timeout + settings_.reconnect_grace) : std::nullopt,
+      kernel && record.checkpoint ? std::optional(record.checkpoint->terms) : std::nullopt};
   record.cell_id = order_.cell_id;
   return {.number = record.cells.advance(),
           .document = cell_document(request(), terms, settings_),
@@ -56,6 +57,9 @@ bool CellPlan::pulls_output(const Record& record) const {
 // A kernel gets every pack with its first cell. It may need one while no host is there to ask, and
 // a later release's pack would not fit its core. A throwaway process gets what its one cell needs.
 bool CellPlan::needs_pack(std::string_view name, const Record& record) const {
+  if (name == "checkpoints") {
+    return record.checkpoint && record.kernel && !record.kernel->can(name);
+  }
   if (name == "operations" || name == "flow") {
     return name == "flow" && pulls_output(record) && !record.kernel->can(name);
   }

@@ -191,8 +191,8 @@ void LockedRecord::start_afresh() {
 }
 
 void LockedRecord::save(Time give_up, Then then) {
-  const bool spent = !record_.kernel && record_.unreported.empty() && record_.retired.empty() &&
-                     record_.busy_until == WallTime{} &&
+  const bool spent = !record_.kernel && !record_.checkpoint && record_.unreported.empty() &&
+                     record_.retired.empty() && record_.busy_until == WallTime{} &&
                      (record_.closed || record_.cells == CellNumber{});
   const auto text = std::make_shared<std::string>(spent ? std::string{} : record_text(record_));
   if (*text == text_ && text_is_stored_ && !jobs_.busy() && !doubted_) {
@@ -255,6 +255,23 @@ void LockedRecord::retire_kernel() {
     retire(std::move(record_.kernel->handle));
     record_.kernel.reset();
   }
+}
+
+void LockedRecord::retire_checkpoint() {
+  std::optional<CheckpointEntry> checkpoint = std::exchange(record_.checkpoint, std::nullopt);
+  if (!checkpoint) {
+    return;
+  }
+  // It goes last, so that no kernel which could save into it is left by then.
+  std::erase(record_.retired, checkpoint->holder);
+  checkpoint->holder.address.checkpoint = checkpoint->terms.place;
+  retire(std::move(checkpoint->holder));
+  record_.unreported.restore.reset();
+  if (auto& loss = record_.unreported.loss; loss && std::exchange(loss->restorable, false)) {
+    notes::append(loss->note, notes::variables_gone);
+  }
+  // A power cut must not bring back variables that the caller was told are gone.
+  sync_next_save();
 }
 
 std::vector<KernelAddress> LockedRecord::retired_addresses() const {

@@ -64,6 +64,9 @@ public:
 
   /// Moves the kernel, if there is one, to the list of those to clear away.
   void retire_kernel();
+  /// Has the checkpoint, if there is one, cleared away too. The record must have no kernel.
+  void retire_checkpoint();
+  void retire(KernelHandle kernel);
   [[nodiscard]] std::vector<KernelAddress> retired_addresses() const;
 
   Record* operator->() { return &record_; }
@@ -80,7 +83,6 @@ private:
   void attempt_lock(Look look, Time give_up, std::function<void(const Attempt&)> then);
   /// Returns whether somebody else has changed the record. Throws `RecordError`.
   bool load(Found& found);
-  void retire(KernelHandle kernel);
   [[nodiscard]] std::optional<Record> parse_if_ours(const std::string& text) const;
   [[nodiscard]] std::optional<KernelAddress> kernel_address() const;
 

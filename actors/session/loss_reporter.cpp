@@ -4,16 +4,34 @@
 
 namespace holdfast {
 
-void report_changes(Result& result, const UnreportedChanges& changes) {
-  result.kernel.state_reset |= changes.reset;
-  // `mode: per_call` already says that nothing lasts.
-  if (changes.loss || (changes.throwaway && result.kernel.mode != KernelMode::per_call)) {
-    auto [cause, note] = changes.loss.value_or(Loss{Cause::exit, notes::throwaway_untold()});
-    result.kernel.state_lost = true;
-    result.kernel.cause = cause;
-    notes::append(note, result.kernel.note);
-    result.kernel.note = std::move(note);
+std::string note_of_changes(const UnreportedChanges& changes, Checkpoint mode) {
+  std::string note = changes.loss ? changes.loss->note : "";
+  if (changes.restore) {
+    notes::append(note, changes.restore->note);
+  } else if (changes.loss && changes.loss->restorable) {
+    notes::append(note, mode == Checkpoint::off ? notes::variables_gone
+                                                : notes::variables_to_be_restored);
   }
+  return note;
+}
+
+void report_changes(Result& result, const UnreportedChanges& changes, Checkpoint mode) {
+  KernelReport& kernel = result.kernel;
+  kernel.state_reset |= changes.reset;
+  // `mode: per_call` already says that nothing lasts.
+  const bool per_call = kernel.mode == KernelMode::per_call;
+  std::string note;
+  if (changes.loss || (changes.throwaway && !per_call)) {
+    kernel.state_lost = true;
+    kernel.cause = changes.loss ? changes.loss->cause : Cause::exit;
+    note = changes.loss ? "" : notes::throwaway_untold();
+  }
+  if (changes.restore) {
+    kernel.restored = changes.restore->restored;
+  }
+  notes::append(note, note_of_changes(changes, per_call ? Checkpoint::off : mode));
+  notes::append(note, kernel.note);
+  kernel.note = std::move(note);
 }
 
 void LossReporter::record_death(const Death& death, Ran ran, const std::string& cell_id) {
@@ -21,16 +39,39 @@ void LossReporter::record_death(const Death& death, Ran ran, const std::string& 
       record_->kernel->executions > 0 || record_->kernel->given_values || ran != Ran::no;
   context_.history.note("kernel_lost", cell_id,
                         {{"cause", std::string(death.closed ? "closed" : name_of(death.cause))}});
+  const bool was_holder = !record_->restore_is_due();
   record_.retire_kernel();
-  if (held_state && !death.closed) {
-    record_->unreported.loss = {death.cause, context_.mask.clean(notes::loss(death))};
+  if (death.closed || (was_holder && !held_state)) {
+    record_.retire_checkpoint();
+  } else if (const auto restore = std::exchange(record_->unreported.restore, std::nullopt);
+             restore && record_->checkpoint) {
+    record_->checkpoint->unreported = restore->restored;
   }
+  if (held_state && !death.closed) {
+    record_loss(death.cause, context_.mask.clean(notes::death(death)));
+  }
+}
+
+void LossReporter::record_abandonment(Ran ran, const std::string& cell_id) {
+  record_death({.cause = Cause::unreachable}, ran, cell_id);
+  record_loss(Cause::unreachable, notes::abandoned());
+}
+
+void LossReporter::record_loss(Cause cause, std::string what_happened) {
+  const bool restorable = record_->checkpoint.has_value();
+  notes::append(what_happened, restorable ? "" : notes::variables_gone);
+  record_->unreported.loss = {cause, std::move(what_happened), restorable};
 }
 
 void LossReporter::mark_reported(const UnreportedChanges& changes, std::vector<CallId> calls) {
   latest_ = {changes, std::move(calls)};
   if (changes.loss) {
     record_->unreported.loss.reset();
+  }
+  if (changes.restore) {
+    record_->unreported.restore.reset();
+    // After later cells, a power cut must not have the restore reported as if it were new.
+    record_.sync_next_save();
   }
   record_->unreported.reset &= !changes.reset;
   record_->unreported.throwaway &= !changes.throwaway;
@@ -47,8 +88,21 @@ std::optional<UnreportedChanges> LossReporter::take_back(CallId call) {
 // After a later loss, a reset or a close, the older changes would tell the caller nothing new.
 void LossReporter::put_back(const UnreportedChanges& changes) {
   UnreportedChanges& unreported = record_->unreported;
-  if (record_.stored() && !record_->closed && !unreported.loss && !unreported.reset) {
-    unreported = {changes.loss, changes.reset, changes.throwaway || unreported.throwaway};
+  if (!record_.stored() || record_->closed || unreported.reset) {
+    return;
+  }
+  if (!unreported.loss) {
+    unreported = {changes.loss, changes.reset, changes.throwaway || unreported.throwaway,
+                  unreported.restore};
+  }
+  if (!changes.restore || !record_->checkpoint || unreported.restore) {
+    return;
+  }
+  // What a restore lacked is still lacking in the next one.
+  if (record_->kernel && !record_->restore_is_due()) {
+    unreported.restore = changes.restore;
+  } else {
+    record_->checkpoint->unreported = changes.restore->restored;
   }
 }
 

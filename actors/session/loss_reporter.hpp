@@ -5,8 +5,11 @@
 
 namespace holdfast {
 
-/// Makes the result say that the namespace was lost, reset, or never kept.
-void report_changes(Result& result, const UnreportedChanges& changes);
+/// What a note says of a loss and a restore. `mode` is that of the host which tells of them.
+std::string note_of_changes(const UnreportedChanges& changes, Checkpoint mode);
+/// Makes the result say that the namespace was lost, reset, restored, or never kept.
+void report_changes(Result& result, const UnreportedChanges& changes,
+                    Checkpoint mode = Checkpoint::off);
 
 /// Sees to it that each loss of state is reported exactly once. A loss stays in the record until a
 /// caller has been handed a result that reports it, and returns there if that caller had cancelled.
@@ -19,6 +22,8 @@ public:
   /// Retires the record's kernel. That is a loss unless the kernel was closed or never held state.
   /// `ran` is about the latest cell that was sent to it.
   void record_death(const Death& death, Ran ran, const std::string& cell_id);
+  /// The same for a kernel that is given up because it is out of reach.
+  void record_abandonment(Ran ran, const std::string& cell_id);
   /// Takes the changes out of the record. `calls` were handed a result that reports them.
   void mark_reported(const UnreportedChanges& changes, std::vector<CallId> calls);
 
@@ -35,6 +40,8 @@ private:
     UnreportedChanges changes;
     std::vector<CallId> calls;
   };
+
+  void record_loss(Cause cause, std::string what_happened);
 
   const SessionContext& context_;
   LockedRecord& record_;

@@ -6,9 +6,6 @@
 namespace holdfast::notes {
 namespace {
 
-constexpr std::string_view consequence =
-    "Its variables, imports and definitions are gone: run again whatever set them up.";
-
 std::string_view what_happened(Cause cause) {
   switch (cause) {
   case Cause::oom:
@@ -72,16 +69,13 @@ std::string death(const Death& death) {
 
 std::string loss(const Death& cause) {
   std::string note = death(cause);
-  append(note, consequence);
+  append(note, variables_gone);
   return note;
 }
 
 std::string abandoned() {
-  std::string note = std::string(what_happened(Cause::unreachable)) +
-                     "; the cell may still be running there, so check its effects before "
-                     "repeating it.";
-  append(note, consequence);
-  return note;
+  return std::string(what_happened(Cause::unreachable)) +
+         "; the cell may still be running there, so check its effects before repeating it.";
 }
 
 std::string throwaway_untold() {

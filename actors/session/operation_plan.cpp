@@ -55,28 +55,44 @@ Duration operation_patience(const Settings& settings) {
   return settings.connect_timeout + settings.timeout;
 }
 
-RunOperation plan_operation(const Operate& order, Record& record, const Settings& settings,
-                            Time deadline) {
+RunOperation plan_operation(std::shared_ptr<const OperationRequest> request, Record& record,
+                            const Settings& settings, Time deadline) {
   const Duration patience = operation_patience(settings);
-  return {.request = order.request,
-          .document = operation_document(
-              *order.request, settle_idle_limit(*record.kernel, settings),
-              std::max<Duration>(patience, limits::operation_patience), settings),
-          .packs = packs_missing_from(*record.kernel),
+  const bool pickles = request->use == VariableUse::saves || request->use == VariableUse::replaces;
+  OperationTerms terms{settle_idle_limit(*record.kernel, settings),
+                       std::max<Duration>(patience, limits::operation_patience)};
+  if (record.checkpoint) {
+    terms.checkpoint = record.checkpoint->terms;
+  }
+  if (pickles) {
+    // The far side gives up on one name before the host gives up on them all.
+    terms.time_for_a_name = patience / 2;
+  }
+  std::string document = operation_document(*request, terms, settings);
+  return {.request = std::move(request),
+          .document = std::move(document),
+          .packs = packs_missing_from(*record.kernel, pickles || record.checkpoint),
           .after = record.cells,
           .orphan = record.pending,
           .deadline = deadline,
           .patience = patience};
 }
 
-std::vector<std::size_t> packs_missing_from(const LiveKernel& kernel) {
+std::vector<std::size_t> packs_missing_from(const LiveKernel& kernel, bool with_checkpoints) {
   std::vector<std::size_t> places;
   for (std::size_t place = 0; place < runner::packs.size(); ++place) {
-    if (!kernel.can(runner::packs.at(place).name)) {
+    const std::string_view name = runner::packs.at(place).name;
+    if (!kernel.can(name) && (with_checkpoints || name != "checkpoints")) {
       places.push_back(place);
     }
   }
   return places;
+}
+
+void note_packs_arrived(LiveKernel& kernel, const std::vector<std::size_t>& packs) {
+  for (const std::size_t place : packs) {
+    kernel.capabilities.emplace_back(runner::packs.at(place).name);
+  }
 }
 
 std::optional<OperationFailure> judge_operation(const OperationRequest& request,

@@ -11,11 +11,12 @@ namespace holdfast {
 Duration operation_patience(const Settings& settings);
 
 /// For the record's kernel. The caller saves the record and then sets `connect_by`.
-RunOperation plan_operation(const Operate& order, Record& record, const Settings& settings,
-                            Time deadline);
+RunOperation plan_operation(std::shared_ptr<const OperationRequest> request, Record& record,
+                            const Settings& settings, Time deadline);
 
-/// As indices into `runner::packs`. They all go ahead of an operation.
-std::vector<std::size_t> packs_missing_from(const LiveKernel& kernel);
+/// Those that go ahead of an operation, as indices into `runner::packs`.
+std::vector<std::size_t> packs_missing_from(const LiveKernel& kernel, bool with_checkpoints);
+void note_packs_arrived(LiveKernel& kernel, const std::vector<std::size_t>& packs);
 
 /// Empty after a success. `stopped_by` says why the host stopped the operation, if it did.
 std::optional<OperationFailure> judge_operation(const OperationRequest& request,

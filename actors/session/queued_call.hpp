@@ -28,6 +28,11 @@ struct OperationCall {
   Operate order;
 };
 
+/// An operation that replaces the kernel.
+struct LoadCall : OperationCall {
+  using Turn = class LoadTurn;
+};
+
 struct CloseCall {
   using Turn = class CloseTurn;
   static constexpr bool has_result = false;
@@ -43,7 +48,7 @@ struct PutBackCall {
 
 /// One entry in an owner's queue.
 struct QueuedCall {
-  std::variant<CellCall, WaitCall, OperationCall, CloseCall, PutBackCall> work;
+  std::variant<CellCall, WaitCall, OperationCall, LoadCall, CloseCall, PutBackCall> work;
   Waiters waiters;
 
   /// Null unless it is a cell.
@@ -53,7 +58,8 @@ struct QueuedCall {
   }
   /// Null unless it is an operation.
   [[nodiscard]] const Operate* operation() const {
-    const auto* call = std::get_if<OperationCall>(&work);
+    const OperationCall* call = std::get_if<OperationCall>(&work);
+    call = call != nullptr ? call : std::get_if<LoadCall>(&work);
     return call != nullptr ? &call->order : nullptr;
   }
 

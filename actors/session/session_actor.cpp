@@ -50,7 +50,8 @@ private:
   bool answer(CallId id, const Result& result) override {
     const auto call = engine().calls.extract(id);
     const KernelReport& kernel = result.kernel;
-    if (call && (kernel.state_lost || kernel.state_reset || kernel.mode == KernelMode::per_call)) {
+    if (call && (kernel.state_lost || kernel.state_reset || kernel.restored ||
+                 kernel.mode == KernelMode::per_call)) {
       engine().remember_told_loss(target_, id);
     }
     if (call && call.mapped().caller.on_result) {

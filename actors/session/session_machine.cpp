@@ -136,6 +136,8 @@ void SessionMachine::on(Operate order) {
   if (parts_.queue.full()) {
     parts_.answers.end_operation(
         order.call, OperationFailure{"busy", "Too many calls already wait for this kernel"});
+  } else if (order.request->use == VariableUse::replaces) {
+    parts_.queue.push({LoadCall{{std::move(order)}}});
   } else {
     parts_.queue.push({OperationCall{std::move(order)}});
   }

@@ -4,6 +4,7 @@
 #include "actors/session/call_answers.hpp"
 #include "actors/session/call_queue.hpp"
 #include "actors/session/kernel_upkeep.hpp"
+#include "actors/session/owner_checkpoint.hpp"
 
 namespace holdfast {
 
@@ -18,6 +19,7 @@ struct SessionParts {
   KernelActors kernels{context, record};
   UsageTimes usage{context.services, record};
   LossReporter losses{context, record};
+  OwnerCheckpoint checkpoint{context, record, kernels, losses};
   CallAnswers answers{context, record, losses};
   AsideInterrupts interrupts{context, record, kernels};
   KernelUpkeep upkeep{context, record, queue, slot, kernels, usage, losses};

@@ -227,6 +227,13 @@ inline constexpr std::size_t backlog_bytes = 1 * kib;
 
 /// Kernels that one cell may see die before it reaches them. After that it runs per call.
 inline constexpr std::size_t kernels_per_cell = 2;
+/// The same where a checkpoint may be what kills them. The far side has the third load nothing.
+inline constexpr std::size_t kernels_per_restore = 3;
+/// The names that a restore lists as lost, and each name's and reason's size. A record holds them.
+inline constexpr std::size_t lost_names = 1000;
+inline constexpr std::size_t lost_name_bytes = 300;
+/// A note names this many of them, so that it does not flood a model.
+inline constexpr std::size_t lost_names_in_note = 12;
 /// Unanswered connection attempts per machine. A default sshd starts refusing at ten.
 inline constexpr std::size_t connecting_commands = 8;
 /// An attempt stops counting after this long, so that silent ones hold up no others.

@@ -23,7 +23,11 @@ bool ended_with_its_kernel(const Result& result) {
 std::string state_changes_of(const Result& result) {
   const KernelReport& kernel = result.kernel;
   if (!kernel.state_lost) {
-    std::string text = kernel.state_reset ? "[The session was reset: earlier state is gone.]" : "";
+    std::string text;
+    if (kernel.state_reset) {
+      text = kernel.began_with_variables ? "[The session's earlier state has been replaced.]"
+                                         : "[The session was reset: earlier state is gone.]";
+    }
     add_line(text, kernel.note.empty() ? "" : "[" + kernel.note + "]");
     return text;
   }
@@ -46,7 +50,8 @@ std::string introduction_of(const Result& result, const Telling& telling) {
   if (introduces_kernel(result)) {
     text = "New kernel for session " + session() + ": Python " + printable(kernel.python_version) +
            (kernel.directory.empty() ? "" : ", started in " + printable(kernel.directory)) + ".";
-    const bool told = kernel.state_lost || kernel.state_reset || telling.name_is_new;
+    const bool told = kernel.state_lost || kernel.state_reset || kernel.began_with_variables ||
+                      telling.name_is_new;
     text += told ? "" : " It began with no variables.";
   }
   if (telling.name_is_new) {

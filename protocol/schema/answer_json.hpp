@@ -14,4 +14,7 @@ nlohmann::ordered_json json_of(const SessionInfo& info);
 /// The reverse, for programs that talk to a host. Throws if `json` is not a result.
 Result result_from(const nlohmann::ordered_json& json);
 
+nlohmann::ordered_json json_of(const Restored& restored);
+nlohmann::ordered_json json_of(const std::vector<LostName>& lost);
+
 } // namespace holdfast

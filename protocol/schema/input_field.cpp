@@ -10,6 +10,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 namespace holdfast {
@@ -122,6 +123,25 @@ std::size_t InputField::count(std::size_t least) const {
            std::to_string(limits::largest_count));
   }
   return static_cast<std::size_t>(*number);
+}
+
+std::uint64_t InputField::bytes() const {
+  static const std::map<std::string_view, double> units{
+      {"", 1},      {"B", 1},        {"kB", 1e3},     {"KB", 1e3},     {"MB", 1e6},    {"GB", 1e9},
+      {"TB", 1e12}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+  double size = 0;
+  if (const auto* number = std::get_if<double>(&value_)) {
+    size = *number == std::floor(*number) ? *number : 0;
+  } else if (const auto* text = std::get_if<std::string>(&value_)) {
+    std::string_view rest(std::from_chars(text->data(), text->data() + text->size(), size).ptr);
+    rest.remove_prefix(rest.starts_with(' ') ? 1 : 0);
+    const auto unit = units.find(rest);
+    size *= unit != units.end() ? unit->second : 0;
+  }
+  if (!(size >= 1 && size <= 0x1p53)) {
+    refuse("a number of bytes, or a size such as '500MB' or '2GiB'");
+  }
+  return static_cast<std::uint64_t>(size);
 }
 
 std::optional<double> InputField::time_value() const {

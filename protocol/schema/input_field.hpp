@@ -40,6 +40,8 @@ public:
   /// The position of the value in `names`.
   [[nodiscard]] std::size_t choice(std::span<const std::string_view> names) const;
   [[nodiscard]] std::size_t count(std::size_t least) const;
+  /// At least 1.
+  [[nodiscard]] std::uint64_t bytes() const;
   /// These take a number of seconds, or a text such as `5m`.
   [[nodiscard]] Duration seconds() const;
   /// Empty for the word `never`.

@@ -45,6 +45,17 @@ public:
   virtual void discard() = 0;
 };
 
+/// What an operation does with the kernel's variables as a whole.
+enum class VariableUse {
+  none,
+  /// It is refused while they are stale and no result has said so.
+  reads,
+  /// It is also refused while their loss has yet to be reported, since it would copy nothing.
+  saves,
+  /// It runs in a new kernel, which becomes the owner's only if it succeeds.
+  replaces,
+};
+
 struct OperationRequest {
   Target target;
   std::string kind;
@@ -60,6 +71,9 @@ struct OperationRequest {
   std::optional<std::string> cwd;
   /// Where a kernel on `local` starts, if there is none yet.
   std::optional<std::string> caller_cwd;
+  VariableUse use = VariableUse::none;
+  /// If this operation succeeds, the call goes on with that one, and gets its result instead.
+  std::shared_ptr<const OperationRequest> next;
 };
 
 struct OperationResult {
@@ -70,6 +84,8 @@ struct OperationResult {
   std::string loss_note;
   /// What to mask in any part of the output that is shown as text.
   Secrets secrets;
+  /// Set while a restore waits to be reported by the next cell. `loss_note` then describes it.
+  std::optional<Restored> restored;
 };
 
 /// Called exactly once, on the world's thread, unless the call is cancelled or the host shuts down.

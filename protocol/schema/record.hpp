@@ -52,8 +52,30 @@ struct Loss {
   Cause cause = Cause::unknown;
   /// Cleaned, and ready for a result.
   std::string note;
+  /// The owner has a checkpoint, so `note` does not yet say what became of the variables.
+  bool restorable = false;
 
   friend bool operator==(const Loss&, const Loss&) = default;
+};
+
+/// How a new kernel's look for the owner's checkpoint ended. Its texts are cleaned.
+struct RestoreReport {
+  /// Empty if nothing came back.
+  std::optional<Restored> restored;
+  std::string note;
+
+  friend bool operator==(const RestoreReport&, const RestoreReport&) = default;
+};
+
+/// An owner's checkpoint, which passes from kernel to kernel.
+struct CheckpointEntry {
+  CheckpointTerms terms;
+  /// The kernel that last had the variables. Any other must restore them before it is used.
+  KernelHandle holder;
+  /// How many cells are known to have ended in it.
+  std::uint64_t cells_ended = 0;
+  /// The holder's own restore, if it died before a result had reported that.
+  std::optional<Restored> unreported;
 };
 
 /// What has happened to the namespace that no result has told yet.
@@ -62,8 +84,13 @@ struct UnreportedChanges {
   bool reset = false;
   /// A cell was sent to a throwaway process, and its variables went with that.
   bool throwaway = false;
+  std::optional<RestoreReport> restore;
 
-  [[nodiscard]] bool empty() const { return !loss && !reset && !throwaway; }
+  [[nodiscard]] bool empty() const { return !loss && !reset && !throwaway && !restore; }
+  /// The variables lack work that the caller believes to be there.
+  [[nodiscard]] bool stale() const {
+    return restore && restore->restored && restore->restored->stale();
+  }
   friend bool operator==(const UnreportedChanges&, const UnreportedChanges&) = default;
 };
 
@@ -89,6 +116,11 @@ struct Record {
   std::vector<KernelHandle> retired;
   /// The history has ended; the record stays only for `retired`.
   bool closed = false;
+  std::optional<CheckpointEntry> checkpoint;
+
+  [[nodiscard]] bool restore_is_due() const {
+    return kernel && checkpoint && kernel->handle.address != checkpoint->holder.address;
+  }
 };
 
 /// A stored text that can't be used. The message says why.

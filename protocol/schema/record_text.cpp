@@ -1,6 +1,8 @@
 #include "protocol/base/json_fields.hpp"
 #include "protocol/base/json_tree.hpp"
+#include "protocol/schema/answer_json.hpp"
 #include "protocol/schema/record.hpp"
+#include "protocol/wire/checkpoint_json.hpp"
 
 #include <algorithm>
 
@@ -21,6 +23,19 @@ Json handle_json(const KernelHandle& handle) {
   json["incarnation"] = handle.address.incarnation.text;
   json["machine"] = handle.address.machine;
   json["python"] = handle.python;
+  if (handle.address.checkpoint) {
+    json["checkpoint"] = json_of(*handle.address.checkpoint);
+  }
+  return json;
+}
+
+Json checkpoint_json(const CheckpointEntry& checkpoint) {
+  Json json = json_of(checkpoint.terms);
+  json["holder"] = handle_json(checkpoint.holder);
+  json["cells_ended"] = checkpoint.cells_ended;
+  if (checkpoint.unreported) {
+    json["untold"] = json_of(*checkpoint.unreported);
+  }
   return json;
 }
 
@@ -55,8 +70,26 @@ WallTime time_at(const JsonFields& json, std::string_view key) {
 }
 
 KernelHandle read_handle(const JsonFields& json) {
-  return {{json.text("dir"), {json.text("incarnation")}, json.text("machine")},
-          json.text("python")};
+  KernelHandle handle{{json.text("dir"), {json.text("incarnation")}, json.text("machine")},
+                      json.text("python")};
+  if (const auto place = json.object("checkpoint")) {
+    handle.address.checkpoint = read_checkpoint_place(*place);
+  }
+  return handle;
+}
+
+std::optional<Restored> restored_at(const JsonFields& json, std::string_view key) {
+  const auto restored = json.object(key);
+  return restored ? std::optional(read_restored(*restored)) : std::nullopt;
+}
+
+CheckpointEntry read_checkpoint(const JsonFields& json) {
+  const auto holder = json.object("holder");
+  if (!holder) {
+    throw JsonError("its checkpoint names no kernel");
+  }
+  return {read_checkpoint_terms(json), read_handle(*holder), json.count("cells_ended"),
+          restored_at(json, "untold")};
 }
 
 LiveKernel read_kernel(const JsonFields& json) {
@@ -111,7 +144,13 @@ Record read_record(const JsonFields& json) {
   }
   if (const auto loss = json.object("untold_loss")) {
     record.unreported.loss = {cause_named(loss->text("cause")).value_or(Cause::unknown),
-                              loss->text("note")};
+                              loss->text("note"), loss->has("restorable")};
+  }
+  if (const auto restore = json.object("untold_restore")) {
+    record.unreported.restore = {restored_at(*restore, "restored"), restore->text("note")};
+  }
+  if (const auto checkpoint = json.object("checkpoint")) {
+    record.checkpoint = read_checkpoint(*checkpoint);
   }
   for (const JsonFields& handle : json.objects("retired")) {
     record.retired.push_back(read_handle(handle));
@@ -136,6 +175,17 @@ std::string record_text(const Record& record) {
   json["busy_until_ms"] = milliseconds_of(record.busy_until);
   json["last_used_ms"] = milliseconds_of(record.last_used);
   json["untold_loss"] = loss ? Json{{"cause", name_of(loss->cause)}, {"note", loss->note}} : Json();
+  if (loss && loss->restorable) {
+    json["untold_loss"]["restorable"] = true;
+  }
+  if (const auto& restore = record.unreported.restore) {
+    json["untold_restore"] = {
+        {"restored", restore->restored ? json_of(*restore->restored) : Json()},
+        {"note", restore->note}};
+  }
+  if (record.checkpoint) {
+    json["checkpoint"] = checkpoint_json(*record.checkpoint);
+  }
   json["untold_reset"] = record.unreported.reset;
   json["untold_throwaway"] = record.unreported.throwaway;
   Json& retired = json["retired"] = Json::array();

@@ -30,6 +30,8 @@ enum class ErrorCode {
   no_cell,
   /// An actor of this owner failed, which is a bug in Holdfast.
   internal,
+  /// The variables came from a checkpoint that lacks later work, and no result had said so.
+  restored_stale,
 };
 
 enum class Cause {
@@ -59,6 +61,29 @@ struct FallbackReason {
   bool nowhere_to_write = false;
 };
 
+/// A variable that a checkpoint or a saved file did not bring back.
+struct LostName {
+  std::string name;
+  std::string reason;
+
+  friend bool operator==(const LostName&, const LostName&) = default;
+};
+
+/// What a new kernel got from a checkpoint.
+struct Restored {
+  /// The `execution_count` of the last cell that the checkpoint holds.
+  std::uint64_t cell = 0;
+  /// Later cells that ran to their end.
+  std::uint64_t cells_missed = 0;
+  std::uint64_t names = 0;
+  std::vector<LostName> lost;
+  /// Later `set` operations.
+  std::uint64_t values_missed = 0;
+
+  [[nodiscard]] bool stale() const { return cells_missed > 0 || values_missed > 0; }
+  friend bool operator==(const Restored&, const Restored&) = default;
+};
+
 struct KernelReport {
   KernelMode mode = KernelMode::session;
   bool remote = false;
@@ -75,6 +100,9 @@ struct KernelReport {
   std::string python_version;
   /// Where the kernel started. Empty if an earlier Holdfast started it.
   std::string directory;
+  /// With a kernel's first cell: it was given variables before that. The JSON does not have it.
+  bool began_with_variables = false;
+  std::optional<Restored> restored;
 };
 
 /// Stands between stdout and stderr in a result's `output`.
@@ -185,6 +213,16 @@ void for_each_kernel_key(Visit visit, Kernels&... kernels) {
   visit("ended", Presence::always, kernels.ended...);
   visit("cause", Presence::if_set, kernels.cause...);
   visit("note", Presence::if_set, kernels.note...);
+  visit("restored", Presence::if_set, kernels.restored...);
+}
+
+/// The same for the keys under `restored`.
+template <class Visit, class... All> void for_each_restored_key(Visit visit, All&... restored) {
+  visit("cell", Presence::always, restored.cell...);
+  visit("cells_missed", Presence::always, restored.cells_missed...);
+  visit("names", Presence::always, restored.names...);
+  visit("lost", Presence::always, restored.lost...);
+  visit("values_missed", Presence::if_set, restored.values_missed...);
 }
 
 } // namespace holdfast

@@ -40,6 +40,9 @@ template <class Value> Json key_json(const Value& value) {
     Json object = json_object();
     for_each_kernel_key(key_writer(object, false), value);
     return object;
+  } else if constexpr (std::is_same_v<Value, Restored> ||
+                       std::is_same_v<Value, std::vector<LostName>>) {
+    return json_of(value);
   } else {
     return value;
   }
@@ -56,12 +59,32 @@ template <class Value> void read_key(const Json& json, Value& value) {
     value = from_seconds(json.get<double>());
   } else if constexpr (std::is_same_v<Value, KernelReport>) {
     for_each_kernel_key(key_reader(json), value);
+  } else if constexpr (std::is_same_v<Value, Restored>) {
+    for_each_restored_key(key_reader(json), value);
+  } else if constexpr (std::is_same_v<Value, std::vector<LostName>>) {
+    for (const Json& entry : json) {
+      value.push_back({entry.at("name").get<std::string>(), entry.at("reason").get<std::string>()});
+    }
   } else {
     json.get_to(value);
   }
 }
 
 } // namespace
+
+Json json_of(const std::vector<LostName>& lost) {
+  Json list = Json::array();
+  for (const auto& [name, reason] : lost) {
+    list.push_back({{"name", name}, {"reason", reason}});
+  }
+  return list;
+}
+
+Json json_of(const Restored& restored) {
+  Json object = json_object();
+  for_each_restored_key(key_writer(object, false), restored);
+  return object;
+}
 
 Json json_of(const Result& result) {
   // Room for every key, and for those that front ends add.

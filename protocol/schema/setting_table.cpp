@@ -41,7 +41,8 @@ template <class Value> constexpr SettingType setting_type() {
     return setting_type<typename Value::value_type>();
   } else if constexpr (std::is_same_v<Value, bool>) {
     return SettingType::boolean;
-  } else if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, Duration>) {
+  } else if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, Duration> ||
+                       std::is_same_v<Value, Bytes>) {
     return SettingType::number;
   } else {
     return is_list_setting<Value> ? SettingType::list : SettingType::text;
@@ -54,6 +55,10 @@ template <class Value> void read_setting(const InputField& field, bool zero_allo
 
 void read_setting(const InputField& field, bool /*zero_allowed*/, BackendAddress& backend) {
   backend = parse_backend(field.word());
+}
+
+void read_setting(const InputField& field, bool /*zero_allowed*/, Bytes& size) {
+  size.count = field.bytes();
 }
 
 void read_setting(const InputField& field, bool zero_allowed, std::optional<Duration>& time) {
@@ -84,6 +89,8 @@ template <class Value> Fact setting_fact(const Value& value) {
     return std::string();
   } else if constexpr (std::is_same_v<Value, BackendAddress>) {
     return value.uri;
+  } else if constexpr (std::is_same_v<Value, Bytes>) {
+    return fact_of(value.count);
   } else if constexpr (std::is_same_v<Value, std::optional<Duration>>) {
     return value ? fact_of(*value) : std::string("never");
   } else {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
@@ -17,12 +18,19 @@ enum class Wire { stream, files };
 enum class OnTimeout { kill, interrupt };
 enum class OnUnreachable { abandon, keep };
 enum class Mask { secrets, none };
+enum class Checkpoint { automatic, off };
+
+/// A size, which users may write with a unit: `500MB`, `2GiB`.
+struct Bytes {
+  std::uint64_t count = 0;
+};
 
 // The words that users write, each in the order of its enum.
 inline constexpr std::array<std::string_view, 2> wire_names{"stream", "files"};
 inline constexpr std::array<std::string_view, 2> on_timeout_names{"kill", "interrupt"};
 inline constexpr std::array<std::string_view, 2> on_unreachable_names{"abandon", "keep"};
 inline constexpr std::array<std::string_view, 2> mask_names{"secrets", "none"};
+inline constexpr std::array<std::string_view, 2> checkpoint_names{"auto", "off"};
 
 constexpr std::span<const std::string_view> words_of(Wire /*any*/) {
   return wire_names;
@@ -38,6 +46,10 @@ constexpr std::span<const std::string_view> words_of(OnUnreachable /*any*/) {
 
 constexpr std::span<const std::string_view> words_of(Mask /*any*/) {
   return mask_names;
+}
+
+constexpr std::span<const std::string_view> words_of(Checkpoint /*any*/) {
+  return checkpoint_names;
 }
 
 constexpr std::string_view name_of(Wire wire) {
@@ -85,6 +97,10 @@ struct Settings {
   std::map<std::string, std::string> env;
   Mask mask = Mask::secrets;
   std::string tools_module = "holdfast_tools";
+  Checkpoint checkpoint = Checkpoint::off;
+  /// On the backend. Empty means the far side's default.
+  std::optional<std::string> checkpoint_dir;
+  Bytes checkpoint_max_bytes{std::uint64_t{2} << 30U};
 };
 
 /// Every setting: the actors' own, and those that only the real world needs.
@@ -177,6 +193,20 @@ template <class Visit, class... All> void for_each_setting(Visit visit, All&... 
                    .help = "What becomes of a kernel that stays out of reach",
                    .kept = Kept::in_traces},
         settings.on_unreachable...);
+  visit(SettingRow{.name = "checkpoint",
+                   .placeholder = "auto|off",
+                   .help = "Save variables after cells, and restore them after a loss",
+                   .kept = Kept::in_traces},
+        settings.checkpoint...);
+  visit(SettingRow{.name = "checkpoint_dir",
+                   .placeholder = "DIR",
+                   .help = "Where the backend keeps checkpoints (default: "
+                           "$XDG_STATE_HOME/holdfast/checkpoints)"},
+        settings.checkpoint_dir...);
+  visit(SettingRow{.name = "checkpoint_max_bytes",
+                   .placeholder = "SIZE",
+                   .help = "Past this, a checkpoint leaves out the largest variables"},
+        settings.checkpoint_max_bytes...);
   visit(SettingRow{.name = "max_kernels",
                    .placeholder = "N",
                    .help = "Past this many kernels, idle ones are evicted",

@@ -20,10 +20,29 @@ struct Incarnation {
   friend bool operator==(const Incarnation&, const Incarnation&) = default;
 };
 
+/// Where a backend keeps one owner's checkpoint.
+struct CheckpointPlace {
+  std::string id;
+  /// Empty for the far side's default.
+  std::optional<std::string> directory;
+  /// Stands in for that default where it can't be used.
+  std::string beside;
+
+  friend bool operator==(const CheckpointPlace&, const CheckpointPlace&) = default;
+};
+
+/// Has a kernel save its variables.
+struct CheckpointTerms {
+  CheckpointPlace place;
+  std::uint64_t max_bytes = 0;
+};
+
 struct KernelAddress {
   std::string directory;
   Incarnation incarnation;
   std::string machine;
+  /// Only for a disposal: a checkpoint that goes with the kernel.
+  std::optional<CheckpointPlace> checkpoint;
 
   friend bool operator==(const KernelAddress&, const KernelAddress&) = default;
 };
@@ -84,6 +103,7 @@ struct CellTerms {
   bool may_move = true;
   /// Set if the whole output is to be pulled: how long the cell waits for a host that is silent.
   std::optional<Duration> output_patience;
+  std::optional<CheckpointTerms> checkpoint;
 };
 
 std::string cell_document(const CellRequest& request, const CellTerms& terms,
@@ -95,9 +115,16 @@ std::string reply_document(const ToolReply& reply);
 /// Orders the operations of one kernel.
 using OperationSerial = Serial<struct OperationSerialTag>;
 
+struct OperationTerms {
+  std::optional<Duration> idle_timeout;
+  Duration patience{};
+  std::optional<CheckpointTerms> checkpoint;
+  /// For an operation that saves or loads variables: how long one of them may take.
+  std::optional<Duration> time_for_a_name;
+};
+
 /// All of an `operate` document but its place in the kernel's order, which `with_place` adds.
-std::string operation_document(const OperationRequest& request,
-                               std::optional<Duration> idle_timeout, Duration patience,
+std::string operation_document(const OperationRequest& request, const OperationTerms& terms,
                                const Settings& settings);
 std::string with_place(std::string document, OperationSerial serial, CellNumber after);
 
@@ -171,6 +198,15 @@ struct Operated {
   CellNumber fence;
 };
 
+/// The output of `restore`, or of `load`, which has only names. No text in it has been cleaned.
+struct RestoreOutput {
+  /// Empty if nothing was loaded, and `reason` then says why.
+  std::optional<Restored> restored;
+  std::string reason;
+  /// A file on the backend that has what could not be loaded.
+  std::string kept;
+};
+
 struct CallDocument {
   ToolCallId id;
   std::string token;
@@ -184,6 +220,7 @@ std::optional<Gone> parse_gone(std::string_view json);
 std::optional<Refusal> parse_refusal(std::string_view json);
 std::optional<Finished> parse_finished(std::string_view json);
 std::optional<Operated> parse_operated(std::string_view json);
+std::optional<RestoreOutput> parse_restore_output(std::string_view json);
 std::optional<CallDocument> parse_call(std::string_view document);
 std::optional<Display> parse_display(std::string_view json);
 

@@ -1,5 +1,6 @@
 #include "protocol/base/json_fields.hpp"
 #include "protocol/base/limits.hpp"
+#include "protocol/wire/checkpoint_json.hpp"
 #include "protocol/wire/documents.hpp"
 
 #include <nlohmann/json.hpp>
@@ -104,6 +105,14 @@ Operated read_operated(const JsonFields& json) {
 
 std::optional<Operated> parse_operated(std::string_view json) {
   return or_nothing([&] { return read_operated(JsonFields(json)); });
+}
+
+std::optional<RestoreOutput> parse_restore_output(std::string_view json) {
+  return or_nothing([&] {
+    const JsonFields fields(json);
+    return RestoreOutput{fields.has("names") ? std::optional(read_restored(fields)) : std::nullopt,
+                         name_at(fields, "reason"), name_at(fields, "kept")};
+  });
 }
 
 std::optional<Hello> parse_hello(std::string_view json) {

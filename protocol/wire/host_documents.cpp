@@ -1,6 +1,7 @@
 #include "protocol/base/json_text.hpp"
 #include "protocol/base/json_tree.hpp"
 #include "protocol/base/limits.hpp"
+#include "protocol/wire/checkpoint_json.hpp"
 #include "protocol/wire/documents.hpp"
 #include "protocol/wire/frame.hpp"
 #include "protocol/wire/runner_program.hpp"
@@ -17,6 +18,9 @@ Json address_json(const KernelAddress& address) {
   Json json = json_object();
   json["dir"] = address.directory;
   json["incarnation"] = address.incarnation.text;
+  if (address.checkpoint) {
+    json["checkpoint"] = json_of(*address.checkpoint);
+  }
   return json;
 }
 
@@ -118,6 +122,9 @@ std::string cell_document(const CellRequest& request, const CellTerms& terms,
   if (terms.output_patience) {
     json["patience"] = json_seconds(*terms.output_patience);
   }
+  if (terms.checkpoint) {
+    json["checkpoint"] = json_of(*terms.checkpoint);
+  }
   Json rest = json_object(2);
   rest["max_tool_calls"] = terms.max_tool_calls;
   rest["tools_module"] = settings.tools_module;
@@ -125,15 +132,21 @@ std::string cell_document(const CellRequest& request, const CellTerms& terms,
                       json_text(rest));
 }
 
-std::string operation_document(const OperationRequest& request,
-                               std::optional<Duration> idle_timeout, Duration patience,
+std::string operation_document(const OperationRequest& request, const OperationTerms& terms,
                                const Settings& settings) {
   Json json = json_object();
   json["kind"] = request.kind;
-  json["patience"] = json_seconds(patience);
-  json["idle_timeout"] = idle_timeout ? json_seconds(*idle_timeout) : Json();
+  json["patience"] = json_seconds(terms.patience);
+  json["idle_timeout"] = terms.idle_timeout ? json_seconds(*terms.idle_timeout) : Json();
+  if (terms.checkpoint) {
+    json["checkpoint"] = json_of(*terms.checkpoint);
+  }
   add_workspace(json, {.cwd = request.cwd}, {}, settings);
-  return with_member(json_text(json), "arguments", request.arguments);
+  const auto& limit = terms.time_for_a_name;
+  return with_member(
+      json_text(json), "arguments",
+      limit ? with_member(request.arguments, "seconds", json_text(json_seconds(*limit)))
+            : request.arguments);
 }
 
 std::string with_place(std::string document, OperationSerial serial, CellNumber after) {

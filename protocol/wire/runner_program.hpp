@@ -26,6 +26,7 @@ std::string_view magics_pack();
 std::string_view habits_pack();
 std::string_view flow_pack();
 std::string_view operations_pack();
+std::string_view checkpoints_pack();
 
 /// Modules that follow the program as a document, ahead of the first cell that may need them.
 struct Pack {
@@ -35,10 +36,16 @@ struct Pack {
 };
 
 /// A pack's place here is the `INDEX` of its frames.
-inline constexpr std::array packs{Pack{"cells", cells_pack},   Pack{"workspace", workspace_pack},
-                                  Pack{"tools", tools_pack},   Pack{"jobs", jobs_pack},
-                                  Pack{"script", script_pack}, Pack{"notebook", notebook_pack},
-                                  Pack{"magics", magics_pack}, Pack{"habits", habits_pack},
-                                  Pack{"flow", flow_pack},     Pack{"operations", operations_pack}};
+inline constexpr std::array packs{Pack{"cells", cells_pack},
+                                  Pack{"workspace", workspace_pack},
+                                  Pack{"tools", tools_pack},
+                                  Pack{"jobs", jobs_pack},
+                                  Pack{"script", script_pack},
+                                  Pack{"notebook", notebook_pack},
+                                  Pack{"magics", magics_pack},
+                                  Pack{"habits", habits_pack},
+                                  Pack{"flow", flow_pack},
+                                  Pack{"operations", operations_pack},
+                                  Pack{"checkpoints", checkpoints_pack}};
 
 } // namespace holdfast::runner

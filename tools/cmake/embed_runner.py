@@ -40,6 +40,7 @@ PACKS = {
                    "worker.channel", "worker.completion", "worker.download", "worker.isolation",
                    "worker.json_forms", "worker.json_writer", "worker.operation", "worker.staging",
                    "worker.summaries", "worker.upload", "worker.values", "worker.variables"),
+    "checkpoints": (),
 }
 # Bytecode is twice the size of source, and every local start would have to read it.
 # Any cell that imports needs `imported_files`.

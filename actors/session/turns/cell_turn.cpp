@@ -1,8 +1,9 @@
 #include "actors/session/turns/cell_turn.hpp"
 
 #include "actors/session/notes.hpp"
+#include "actors/session/operation_plan.hpp"
+#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
-#include "protocol/wire/runner_program.hpp"
 
 #include <array>
 
@@ -31,8 +32,9 @@ CellOutput* CellTurn::own_output() {
 }
 
 std::string_view CellTurn::waiting_for() const {
-  constexpr std::array goals{"a free slot",       "the owner's lock", "an earlier cell to end",
-                             "a kernel to start", "its cell to end",  "its cell to end"};
+  constexpr std::array goals{"a free slot",       "the owner's lock",     "an earlier cell to end",
+                             "a kernel to start", "a checkpoint to load", "its cell to end",
+                             "its cell to end"};
   static_assert(goals.size() == std::variant_size_v<decltype(state_)>);
   return goals.at(state_.index());
 }
@@ -57,9 +59,11 @@ void CellTurn::on_locked() {
   const OwnerLockWait& wait = lock_wait();
   const Time deadline = start_clock(wait.retry_at() ? Duration{} : wait.slot_wait());
   record_->closed = false;
-  if (plan_.request().reset && (record_->kernel || !record_->unreported.empty())) {
+  if (plan_.request().reset &&
+      (record_->kernel || record_->checkpoint || !record_->unreported.empty())) {
     parts_.kernels.drop();
     record_.retire_kernel();
+    record_.retire_checkpoint();
     record_->unreported = {.reset = true};
   }
   proceed(deadline);
@@ -78,8 +82,15 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
   if (called_off) {
     fail(ErrorCode::interrupted, *called_off);
   } else if (!record_->kernel) {
+    if (context_.settings.checkpoint == Checkpoint::off) {
+      record_.retire_checkpoint();
+    }
     state_.emplace<Starting>(Starting{deadline});
     start_kernel(plan_.start());
+  } else if (record_->restore_is_due()) {
+    restore(state_.emplace<Restoring>(Restoring{}));
+  } else if (record_->unreported.stale()) {
+    fail(ErrorCode::restored_stale, stale_cell_error);
   } else if (record_->pending) {
     state_.emplace<Watching>(Watching{deadline});
     watch(*record_->pending);
@@ -89,6 +100,7 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
       // The record was synced when an operation started the kernel, and says that it holds nothing.
       record_.sync_next_save();
     }
+    parts_.checkpoint.begin_saving();
     RunCell order = plan_.number_cell(*record_, context_.services, deadline);
     record_->pending = order.number;
     save_first([this, order = std::move(order)]() mutable {
@@ -108,6 +120,34 @@ void CellTurn::on_start_ended(StartOutcome outcome) {
   } else {
     conclude(std::get<Unreached>(outcome), situation(Ran::no));
   }
+}
+
+void CellTurn::on_operation_extended(Time deadline) {
+  std::get<Restoring>(state_).deadline = deadline;
+  parts_.usage.mark_busy_until(deadline + limits::usable_slack);
+  try_save();
+}
+
+// The restore had the kernel until now, so the cell still gets all of its time.
+void CellTurn::on_operation_ended(OperationEnded end) {
+  const std::string directory = record_->kernel->handle.address.directory;
+  const auto* gone = std::get_if<Gone>(&end.outcome);
+  if (parts_.checkpoint.end_restore(end)) {
+    proceed(start_clock());
+  } else if (const auto* unreached = std::get_if<Unreached>(&end.outcome)) {
+    conclude(*unreached, situation(Ran::no));
+  } else if (gone == nullptr) {
+    fail(ErrorCode::start_failed, restore_error(end.outcome, nothing_done()));
+  } else if (kernels_started_ < limits::kernels_per_restore || gone->death.closed) {
+    proceed(start_clock(), called_off_by(gone->death));
+  } else {
+    std::get<Restoring>(state_).deadline = start_clock();
+    give_up_on_kernels(gone->death, directory);
+  }
+}
+
+void CellTurn::give_up_on_kernels(const Death& last, const std::string& directory) {
+  run_throwaway({notes::kernels_die(last), directory.substr(0, directory.rfind('/'))});
 }
 
 void CellTurn::run_throwaway(Refusal refusal) {
@@ -132,9 +172,7 @@ void CellTurn::run_throwaway(Refusal refusal) {
 void CellTurn::on_events(std::vector<Frame> events) {
   if (running() != nullptr && !running()->output.started() && record_->kernel) {
     // Frames arrive in order, so the packs that went ahead of this cell are there.
-    for (const std::size_t place : plan_.missing_packs(*record_)) {
-      record_->kernel->capabilities.emplace_back(runner::packs.at(place).name);
-    }
+    note_packs_arrived(*record_->kernel, plan_.missing_packs(*record_));
   }
   ResultTurn::on_events(std::move(events));
 }
@@ -222,7 +260,7 @@ void CellTurn::move_to_new_kernel(Running& own, const Gone& gone) {
   if (kernels_started_ < limits::kernels_per_cell || called_off) {
     proceed(own.deadline, std::move(called_off));
   } else {
-    run_throwaway({notes::kernels_die(gone.death), directory.substr(0, directory.rfind('/'))});
+    give_up_on_kernels(gone.death, directory);
   }
 }
 
@@ -293,7 +331,8 @@ void CellTurn::call_off(std::string_view reason) {
     parts_.kernels.tell(*own->interrupt);
     return;
   }
-  if (watching() != nullptr || std::holds_alternative<Starting>(state_)) {
+  if (watching() != nullptr || std::holds_alternative<Starting>(state_) ||
+      std::holds_alternative<Restoring>(state_)) {
     parts_.kernels.drop();
   }
   fail(ErrorCode::interrupted, notes::not_started(reason));

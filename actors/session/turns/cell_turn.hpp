@@ -6,7 +6,7 @@
 namespace holdfast {
 
 /// Takes one cell to a kernel and follows it to its result. On the way it may wait for an orphan,
-/// start a kernel, or fall back to a throwaway process.
+/// start a kernel and restore its variables, or fall back to a throwaway process.
 class CellTurn final : public ResultTurn {
 public:
   CellTurn(SessionParts& parts, CellCall call, Waiters waiters);
@@ -21,6 +21,8 @@ public:
   void on_leave() override;
 
   void on_start_ended(StartOutcome outcome) override;
+  void on_operation_extended(Time deadline) override;
+  void on_operation_ended(OperationEnded end) override;
   void on_events(std::vector<Frame> events) override;
   void on_tools_counted(std::uint64_t dispatched) override;
 
@@ -62,6 +64,7 @@ private:
   Time start_clock(Duration already_used = {});
   void proceed(Time deadline, std::optional<std::string> called_off = {});
   void run_throwaway(Refusal refusal);
+  void give_up_on_kernels(const Death& last, const std::string& directory);
   void call_off(std::string_view reason);
 
   void after_cell(const CellEnded& end) override;
@@ -71,7 +74,8 @@ private:
   [[nodiscard]] CellSituation situation(Ran ran) const;
 
   CellPlan plan_;
-  std::variant<AwaitingSlot, AwaitingLock, Watching, Starting, Running, RunningThrowaway> state_;
+  std::variant<AwaitingSlot, AwaitingLock, Watching, Starting, Restoring, Running, RunningThrowaway>
+      state_;
   std::size_t kernels_started_ = 0;
 };
 

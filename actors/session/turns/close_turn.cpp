@@ -44,6 +44,7 @@ void CloseTurn::on_locked() {
   state_ = Disposing{deadline, record_.stored() && !record_->closed};
   parts_.answers.forget();
   record_.retire_kernel();
+  record_.retire_checkpoint();
   *record_ = {.target = context_.target,
               .engine = std::move(record_->engine),
               .retired = std::move(record_->retired),

@@ -2,8 +2,8 @@
 
 #include "actors/session/notes.hpp"
 #include "actors/session/operation_plan.hpp"
+#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
-#include "protocol/wire/runner_program.hpp"
 
 #include <array>
 
@@ -14,8 +14,8 @@ OperationTurn::OperationTurn(SessionParts& parts, OperationCall call)
       state_(AwaitingSlot{context_.now(), context_.after_connect_timeout()}) {}
 
 std::string_view OperationTurn::waiting_for() const {
-  constexpr std::array goals{"a free slot", "the owner's lock", "a kernel to start",
-                             "its operation to end", "a dead kernel's log"};
+  constexpr std::array goals{"a free slot",          "the owner's lock",     "a kernel to start",
+                             "a checkpoint to load", "its operation to end", "a dead kernel's log"};
   static_assert(goals.size() == std::variant_size_v<decltype(state_)>);
   return goals.at(state_.index());
 }
@@ -43,15 +43,19 @@ void OperationTurn::on_slot_granted() {
 }
 
 void OperationTurn::on_locked() {
-  context_.history.note("operation_began", {},
-                        {{"operation", static_cast<std::int64_t>(order_.call)}});
   // Time spent waiting for a slot counts against the call, unless another host then had its turn.
   const OwnerLockWait& wait = lock_wait();
-  const Time deadline = context_.now() + operation_patience(context_.settings) -
-                        (wait.retry_at() ? Duration{} : wait.slot_wait());
-  parts_.usage.mark_busy_until(deadline + limits::usable_slack);
+  const Time deadline = start_clock(wait.retry_at() ? Duration{} : wait.slot_wait());
   record_->closed = false;
   proceed(deadline);
+}
+
+Time OperationTurn::start_clock(Duration already_used) {
+  context_.history.note("operation_began", {},
+                        {{"operation", static_cast<std::int64_t>(order_.call)}});
+  const Time deadline = context_.now() + operation_patience(context_.settings) - already_used;
+  parts_.usage.mark_busy_until(deadline + limits::usable_slack);
+  return deadline;
 }
 
 void OperationTurn::proceed(Time deadline) {
@@ -60,49 +64,89 @@ void OperationTurn::proceed(Time deadline) {
     start_kernel(start_plan());
     return;
   }
-  if (!record_->kernel->can("operate")) {
-    settle(OperationFailure{"unsupported",
-                            "This session's kernel was started by an older Holdfast, and can only "
-                            "run cells. Reset or close the session to get a new one"});
+  if (record_->restore_is_due()) {
+    restore(state_.emplace<Restoring>(Restoring{}));
+    return;
+  }
+  if (auto failure = refusal()) {
+    settle(std::move(failure));
     return;
   }
   const bool first_values =
       order_.request->sets_variables && !std::exchange(record_->kernel->given_values, true);
-  state_.emplace<Operating>(Operating{deadline, first_values});
   if (first_values) {
     record_.sync_next_save();
   }
-  RunOperation order = plan_operation(order_, *record_, context_.settings, deadline);
+  parts_.checkpoint.begin_saving();
+  RunOperation order = plan_operation(order_.request, *record_, context_.settings, deadline);
   order.input = std::exchange(input_, {});
-  save_first([this, order = std::move(order)]() mutable {
-    order.connect_by = connect_by();
-    parts_.kernels.tell(std::move(order));
-  });
+  state_.emplace<Operating>(Operating{deadline, first_values, order.packs});
+  send_operation(std::move(order));
+}
+
+std::optional<OperationFailure> OperationTurn::refusal() const {
+  if (!record_->kernel->can("operate")) {
+    return OperationFailure{"unsupported",
+                            "This session's kernel was started by an older Holdfast, and can only "
+                            "run cells. Reset or close the session to get a new one"};
+  }
+  const UnreportedChanges& changes = record_->unreported;
+  const VariableUse use = order_.request->use;
+  const bool restored = changes.restore && changes.restore->restored;
+  if (use != VariableUse::none && changes.stale()) {
+    return OperationFailure{"restored_stale", std::string(stale_operation_error)};
+  }
+  if (use == VariableUse::saves && (changes.loss || changes.restore) && !restored) {
+    return OperationFailure{"state_lost", "There are no variables to copy. " +
+                                              note_of_changes(changes, Checkpoint::off)};
+  }
+  return std::nullopt;
+}
+
+void OperationTurn::on_started(Hello hello) {
+  adopt_kernel(start_plan(), std::move(hello));
+  record_->kernel->awaits_first_cell = true;
+  proceed(*deadline());
 }
 
 void OperationTurn::on_start_ended(StartOutcome outcome) {
   if (auto* hello = std::get_if<Hello>(&outcome)) {
     ++kernels_started_;
-    adopt_kernel(start_plan(), std::move(*hello));
-    record_->kernel->awaits_first_cell = true;
-    proceed(*deadline());
+    on_started(std::move(*hello));
   } else if (const auto* refusal = std::get_if<Refusal>(&outcome)) {
     settle(OperationFailure{"unsupported", std::string(notes::fallback_opening) + " (" +
                                                refusal->reason +
                                                "), and only cells can do without one"});
   } else {
-    settle(judge_operation(*order_.request, {.outcome = std::get<Unreached>(outcome)}, {},
-                           context_.settings));
+    conclude({.outcome = std::get<Unreached>(outcome)});
   }
 }
 
 void OperationTurn::on_operation_extended(Time deadline) {
-  std::get<Operating>(state_).deadline = deadline;
+  auto* restoring = std::get_if<Restoring>(&state_);
+  (restoring != nullptr ? restoring->deadline : std::get<Operating>(state_).deadline) = deadline;
   parts_.usage.mark_busy_until(deadline + limits::usable_slack);
   try_save();
 }
 
+void OperationTurn::after_restore(OperationEnded end) {
+  const auto* gone = std::get_if<Gone>(&end.outcome);
+  if (parts_.checkpoint.end_restore(end) ||
+      (gone != nullptr && !gone->death.closed && kernels_started_ < limits::kernels_per_restore)) {
+    proceed(start_clock());
+  } else if (gone != nullptr || std::holds_alternative<Unreached>(end.outcome)) {
+    lose_kernel_if_machine_gone(end.outcome);
+    conclude({.outcome = std::move(end.outcome)});
+  } else {
+    fail(ErrorCode::start_failed, restore_error(end.outcome, nothing_done()));
+  }
+}
+
 void OperationTurn::on_operation_ended(OperationEnded end) {
+  if (std::holds_alternative<Restoring>(state_)) {
+    after_restore(std::move(end));
+    return;
+  }
   if (std::get<Operating>(state_).first_values && end.ran == Ran::no) {
     record_->kernel->given_values = false;
   }
@@ -119,17 +163,24 @@ void OperationTurn::on_operation_ended(OperationEnded end) {
     });
     return;
   }
-  const auto* unreached = std::get_if<Unreached>(&end.outcome);
+  if (end.ran == Ran::yes) {
+    note_packs_arrived(*record_->kernel, std::get<Operating>(state_).packs);
+  }
+  lose_kernel_if_machine_gone(end.outcome);
+  conclude(end);
+}
+
+void OperationTurn::lose_kernel_if_machine_gone(const OperationOutcome& outcome) {
+  const auto* unreached = std::get_if<Unreached>(&outcome);
   if (unreached != nullptr &&
       unreached->failure.outlook == TransportFailure::Outlook::machine_gone) {
     parts_.losses.record_death({.detail = "its machine no longer exists"},
                                record_->pending ? Ran::unknown : Ran::no, {});
     parts_.kernels.drop();
-  } else if (end.ran == Ran::yes) {
-    for (const std::size_t place : packs_missing_from(*record_->kernel)) {
-      record_->kernel->capabilities.emplace_back(runner::packs.at(place).name);
-    }
   }
+}
+
+void OperationTurn::conclude(const OperationEnded& end) {
   settle(judge_operation(*order_.request, end, stopped_by_, context_.settings));
 }
 
@@ -180,7 +231,7 @@ void OperationTurn::lose_kernel(OperationEnded end, Ran orphan_ran, const std::s
     input_ = std::move(*end.unsent);
     proceed(*deadline());
   } else {
-    settle(judge_operation(*order_.request, end, stopped_by_, context_.settings));
+    conclude(end);
   }
 }
 
@@ -228,10 +279,10 @@ void OperationTurn::call_off(std::string_view reason) {
     parts_.kernels.tell(AbortJob{});
     return;
   }
-  if (std::holds_alternative<Starting>(state_)) {
+  if (std::holds_alternative<Starting>(state_) || std::holds_alternative<Restoring>(state_)) {
     parts_.kernels.drop();
   }
-  settle(judge_operation(*order_.request, {.outcome = Aborted{}}, reason, context_.settings));
+  conclude({.outcome = Aborted{}});
 }
 
 void OperationTurn::fail(ErrorCode code, std::string_view message) {

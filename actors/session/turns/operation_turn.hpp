@@ -7,7 +7,7 @@ namespace holdfast {
 
 /// Takes one operation to a kernel, which it starts if need be. It leaves alone the count of cells,
 /// the result that `wait` gives, and any loss that a cell has yet to report.
-class OperationTurn final : public Turn {
+class OperationTurn : public Turn {
 public:
   OperationTurn(SessionParts& parts, OperationCall call);
 
@@ -28,7 +28,7 @@ public:
   void on_events(std::vector<Frame> events) override;
   void on_cell_ended(CellEnded end) override;
 
-private:
+protected:
   struct Starting {
     Time deadline;
   };
@@ -37,6 +37,8 @@ private:
     Time deadline;
     /// This operation is what made the record say that the kernel was given values.
     bool first_values = false;
+    /// Those that go ahead of it.
+    std::vector<std::size_t> packs;
   };
 
   /// The kernel is dead, and holds the log of an orphan, which would go with its directory.
@@ -46,22 +48,34 @@ private:
     CellOutput output;
   };
 
-  AwaitingSlot* awaiting_slot() override { return std::get_if<AwaitingSlot>(&state_); }
-  AwaitingLock* awaiting_lock() override { return std::get_if<AwaitingLock>(&state_); }
   [[nodiscard]] std::optional<Time> deadline() const override { return deadline_in(state_); }
-  [[nodiscard]] std::string_view nothing_done() const override;
   [[nodiscard]] StartPlan start_plan() const;
 
-  void on_locked() override;
-  void proceed(Time deadline);
-  void call_off(std::string_view reason);
-  void after_death(OperationEnded end);
-  void lose_kernel(OperationEnded end, Ran orphan_ran, const std::string& spill_path = {});
-  void fail(ErrorCode code, std::string_view message) override;
-  void settle(std::optional<OperationFailure> failure);
+  /// Chooses the next state from what the record says. The operation has not begun anywhere.
+  virtual void proceed(Time deadline);
+  virtual void on_started(Hello hello);
+  virtual void settle(std::optional<OperationFailure> failure);
+  /// Ends the turn as the outcome calls for.
+  void conclude(const OperationEnded& end);
 
   Operate order_;
-  std::variant<AwaitingSlot, AwaitingLock, Starting, Operating, Collecting> state_;
+  std::variant<AwaitingSlot, AwaitingLock, Starting, Restoring, Operating, Collecting> state_;
+
+private:
+  AwaitingSlot* awaiting_slot() override { return std::get_if<AwaitingSlot>(&state_); }
+  AwaitingLock* awaiting_lock() override { return std::get_if<AwaitingLock>(&state_); }
+  [[nodiscard]] std::string_view nothing_done() const override;
+
+  void on_locked() override;
+  Time start_clock(Duration already_used = {});
+  [[nodiscard]] std::optional<OperationFailure> refusal() const;
+  void call_off(std::string_view reason);
+  void after_restore(OperationEnded end);
+  void after_death(OperationEnded end);
+  void lose_kernel(OperationEnded end, Ran orphan_ran, const std::string& spill_path = {});
+  void lose_kernel_if_machine_gone(const OperationOutcome& outcome);
+  void fail(ErrorCode code, std::string_view message) override;
+
   UnsentInput input_;
   /// Why the operation is being stopped. Empty if it is not.
   std::string_view stopped_by_;

@@ -1,6 +1,7 @@
 #include "actors/session/turns/result_turn.hpp"
 
 #include "actors/session/notes.hpp"
+#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
@@ -118,6 +119,9 @@ void ResultTurn::on_cell_ended(CellEnded end) {
     // A cell that could not be set up leaves its count to the next one.
     record_->kernel->executions = *output->execution_count() - 1;
   }
+  if (finished != nullptr && !finished->death && record_->checkpoint && record_->kernel) {
+    record_->checkpoint->cells_ended = record_->kernel->executions;
+  }
   const auto* gone = std::get_if<Gone>(&end.outcome);
   if (gone != nullptr && end.ran == Ran::yes && watching() != nullptr) {
     learn_cell_id(watching()->remains_token);
@@ -160,6 +164,10 @@ void ResultTurn::conclude(const CellOutcome& outcome, CellSituation situation) {
     situation.saw_events = output->started();
   }
   add_context(so_far);
+  if (const auto& restore = record_->unreported.restore; restore && situation.ran != Ran::no) {
+    // The cell had these variables, even if their kernel has died since.
+    so_far.kernel.restored = restore->restored;
+  }
   situation.awaited = !waiters_.empty();
   CellVerdict verdict =
       judge_cell(outcome, situation, *record_, context_.mask.secrets(), std::move(so_far));
@@ -177,8 +185,8 @@ void ResultTurn::conclude(const CellOutcome& outcome, CellSituation situation) {
 }
 
 void ResultTurn::abandon_kernel(Result result, std::string spill) {
-  lose_kernel({.cause = Cause::unreachable}, result.ran);
-  record_->unreported.loss->note = notes::abandoned();
+  parts_.losses.record_abandonment(result.ran, cell_id());
+  parts_.kernels.drop();
   record_.save(store_deadline(), [this, result = std::move(result), spill = std::move(spill)](
                                      const LockedRecord::Failure& failure) mutable {
     if (failure) {
@@ -196,7 +204,7 @@ void ResultTurn::fail(ErrorCode code, std::string_view message) {
   Result result = parts_.answers.blank(cell());
   add_context(result);
   set_error(result, code, message, context_.mask.secrets());
-  settle(std::move(result), code == ErrorCode::no_cell);
+  settle(std::move(result), code == ErrorCode::no_cell || code == ErrorCode::restored_stale);
 }
 
 // A turn's final result passes through here, so the record is written before any caller is told.
@@ -237,6 +245,12 @@ void ResultTurn::hand_over(Result result, const UnreportedChanges& changes) {
   const bool keep = cell() != nullptr || result.ran == Ran::yes;
   const bool reachable = result.error_code != ErrorCode::unreachable;
   parts_.answers.hand_over(std::move(result), keep, changes, waiters_, store_deadline());
+  if (changes.stale() && !record_->unreported.stale()) {
+    // These cells were sent before their caller could know what the variables lack.
+    for (const QueuedCall& call : parts_.queue.take_dependent_cells()) {
+      parts_.answers.turn_away(call, ErrorCode::restored_stale, stale_cell_error);
+    }
+  }
   if (record_.locked() && reachable) {
     parts_.upkeep.dispose_retired();
   }

@@ -1,6 +1,7 @@
 #include "actors/session/turns/turn.hpp"
 
 #include "actors/session/notes.hpp"
+#include "actors/session/operation_plan.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
@@ -164,6 +165,22 @@ void Turn::adopt_kernel(const StartPlan& plan, Hello hello) {
     record_->history = hello.address.incarnation.text;
   }
   record_->kernel = plan.new_kernel(std::move(hello));
+}
+
+// A restore has an operation's time, since a cell's timeout says nothing about the size of the
+// state.
+void Turn::restore(Restoring& state) {
+  state.deadline = context_.now() + operation_patience(context_.settings);
+  parts_.usage.mark_busy_until(state.deadline + limits::usable_slack);
+  record_->kernel->awaits_first_cell = true;
+  send_operation(parts_.checkpoint.plan_restore(state.deadline));
+}
+
+void Turn::send_operation(RunOperation order) {
+  save_first([this, order = std::move(order)]() mutable {
+    order.connect_by = connect_by();
+    parts_.kernels.tell(std::move(order));
+  });
 }
 
 Time Turn::connect_by() const {

@@ -66,6 +66,11 @@ protected:
     OwnerLockWait wait;
   };
 
+  /// The state of a turn whose new kernel is loading the owner's checkpoint.
+  struct Restoring {
+    Time deadline;
+  };
+
   explicit Turn(SessionParts& parts)
       : parts_(parts), context_(parts.context), record_(parts.record) {}
 
@@ -114,6 +119,11 @@ protected:
   void start_kernel(const StartPlan& plan);
   void adopt_kernel(const StartPlan& plan, Hello hello);
   [[nodiscard]] Time connect_by() const;
+  /// Sets the deadline of `state`, which the turn is in. `on_operation_ended` follows, unless the
+  /// turn fails.
+  void restore(Restoring& state);
+  /// Saves the record first.
+  void send_operation(RunOperation order);
 
   [[nodiscard]] Time store_deadline() const;
   /// For what must be written before anything is done. If it can't be, the turn fails.

@@ -10,6 +10,7 @@ inline AllSettings patient_defaults() {
   settings.timeout = std::chrono::hours{1};
   settings.idle_timeout = std::chrono::hours{8};
   settings.on_timeout = OnTimeout::interrupt;
+  settings.checkpoint = Checkpoint::automatic;
   return settings;
 }
 

@@ -35,10 +35,27 @@ enum class Wire { stream, files };
 enum class OnTimeout { kill, interrupt };
 enum class OnUnreachable { abandon, keep };
 enum class Mask { secrets, none };
+/// `automatic` is the setting `auto`.
+enum class Checkpoint { automatic, off };
 enum class Stream { out, err };
 enum class Status { success, error, timeout, interrupted, running };
 enum class Ran { yes, no, unknown };
 enum class KernelMode { session, per_call };
+
+/// A variable that was left out of a checkpoint, a saved file or a fork.
+struct LostName {
+  std::string name;
+  std::string reason;
+};
+
+/// What a new kernel got from a checkpoint. docs/checkpoints.md describes the keys.
+struct Restored {
+  std::uint64_t cell = 0;
+  std::uint64_t cells_missed = 0;
+  std::uint64_t names = 0;
+  std::vector<LostName> lost;
+  std::uint64_t values_missed = 0;
+};
 
 /// The keys of docs/results.md. A text is empty where the key would be missing.
 struct Result {
@@ -52,6 +69,7 @@ struct Result {
     bool ended = false;
     std::string cause;
     std::string note;
+    std::optional<Restored> restored{};
   };
 
   Status status = Status::error;
@@ -155,6 +173,9 @@ struct Settings {
   std::optional<std::string> trace{};
   /// Runs the commands of `client` backends. It throws if it can't tell how one ended.
   std::function<CommandResult(const Command&)> executor{};
+  std::optional<Checkpoint> checkpoint{};
+  std::optional<std::string> checkpoint_dir{};
+  std::optional<std::uint64_t> checkpoint_max_bytes{};
 };
 
 struct SessionInfo {

@@ -5,7 +5,7 @@ namespace holdfast::fakes {
 namespace {
 
 // `flow` and `operations` wait for work that needs them.
-constexpr std::size_t packs_for_cells = runner::packs.size() - 2;
+constexpr std::size_t packs_for_cells = runner::packs.size() - 3;
 
 using Ending = Finished::Status;
 using Outlook = TransportFailure::Outlook;
