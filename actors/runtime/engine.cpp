@@ -24,13 +24,19 @@ struct Engine::System {
 
   void operate(CallId call, std::shared_ptr<const OperationRequest> request,
                OperationHandler then) {
+    // The second operation works on what the first one read, so it reports the first's loss.
     if (request->next) {
       then = [this, call, next = request->next,
               last = std::move(then)](const OperationResult& result) {
         if (result.failure) {
           last(result);
         } else {
-          operate(call, next, last);
+          operate(call, next, [last, first = result](OperationResult second) {
+            second.lost = first.lost;
+            second.loss_note = first.loss_note;
+            second.restored = first.restored;
+            last(second);
+          });
         }
       };
     }
