@@ -154,6 +154,27 @@ Completions Session::complete(const std::string& code, std::optional<std::size_t
   return {std::move(outcome.value.matches), outcome.value.start};
 }
 
+Saved Session::save(const std::string& to) const {
+  const auto outcome =
+      state_->operate([&] { return holdfast::save_operation(state_->target, to); });
+  const auto& [names, bytes, lost] = outcome.value;
+  return {names, bytes, publish(lost), publish(outcome.loss)};
+}
+
+Loaded Session::restore(const std::string& from) const {
+  const auto outcome =
+      state_->operate([&] { return holdfast::restore_operation(state_->target, from); });
+  return {outcome.value.names, publish(outcome.value.lost)};
+}
+
+Forked Session::fork(std::string id) const {
+  Session copy = child(std::move(id));
+  const auto outcome = state_->operate([&] {
+    return holdfast::fork_operation(copy.state_->target, state_->settings->state_dir.value_or(""));
+  });
+  return {std::move(copy), outcome.value.names, publish(outcome.value.lost), publish(outcome.loss)};
+}
+
 struct Host::State {
   State() = default;
   State(const State&) = delete;

@@ -93,9 +93,7 @@ struct KeyPublisher {
         holdfast::for_each_restored_key(*this, to.emplace(), *from);
       }
     } else if constexpr (std::is_same_v<Inner, std::vector<holdfast::LostName>>) {
-      for (const auto& [name, reason] : from) {
-        to.push_back({name, reason});
-      }
+      to = publish(from);
     } else if constexpr (holdfast::is_optional<Inner> && !holdfast::is_optional<Public>) {
       if (from) {
         (*this)(key, presence, to, *from);
@@ -165,11 +163,24 @@ SessionInfo publish(const holdfast::SessionInfo& info) {
           .json = holdfast::to_json(info)};
 }
 
+std::vector<LostName> publish(const std::vector<holdfast::LostName>& lost) {
+  std::vector<LostName> published;
+  published.reserve(lost.size());
+  for (const auto& [name, reason] : lost) {
+    published.push_back({name, reason});
+  }
+  return published;
+}
+
 std::optional<Loss> publish(const std::optional<holdfast::PendingLoss>& loss) {
   if (!loss) {
     return std::nullopt;
   }
-  return Loss{std::string(holdfast::name_of(loss->cause)), loss->note};
+  Loss published{std::string(loss->cause ? holdfast::name_of(*loss->cause) : ""), loss->note};
+  if (loss->restored) {
+    holdfast::for_each_restored_key(KeyPublisher{}, published.restored.emplace(), *loss->restored);
+  }
+  return published;
 }
 
 } // namespace holdfast_v1

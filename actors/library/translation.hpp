@@ -17,6 +17,7 @@ std::optional<holdfast::Duration> read_wait(std::optional<Seconds> wait);
 
 Result publish(const holdfast::Result& result);
 SessionInfo publish(const holdfast::SessionInfo& info);
+std::vector<LostName> publish(const std::vector<holdfast::LostName>& lost);
 std::optional<Loss> publish(const std::optional<holdfast::PendingLoss>& loss);
 
 } // namespace holdfast_v1

@@ -49,10 +49,11 @@ std::string take_subcommand_name(std::span<const Subcommand> commands, Words& wo
 }
 
 int dispatch(Words words) {
-  const std::vector commands{exec_command(),      repl_command(),     wait_command(),
-                             interrupt_command(), upload_command(),   download_command(),
-                             variables_command(), sessions_command(), close_command(),
-                             doctor_command(),    serve_command(),    mcp_command()};
+  const std::vector commands{exec_command(),      repl_command(),   wait_command(),
+                             interrupt_command(), upload_command(), download_command(),
+                             variables_command(), save_command(),   restore_command(),
+                             sessions_command(),  close_command(),  doctor_command(),
+                             serve_command(),     mcp_command()};
   if (words.empty()) {
     print_remark("a command is needed\n\n" + program_help(commands));
     return exit_code::usage;

@@ -2,6 +2,7 @@
 
 #include "protocol/base/json_text.hpp"
 #include "protocol/base/json_tree.hpp"
+#include "protocol/schema/answer_json.hpp"
 
 #include <array>
 #include <charconv>
@@ -10,10 +11,15 @@ namespace holdfast {
 namespace {
 
 std::string with_loss(Json object, const std::optional<PendingLoss>& loss) {
-  if (loss) {
+  if (loss && loss->cause) {
     object["state_lost"] = true;
-    object["cause"] = name_of(loss->cause);
+    object["cause"] = name_of(*loss->cause);
+  }
+  if (loss) {
     object["note"] = loss->note;
+  }
+  if (loss && loss->restored) {
+    object["restored"] = json_of(*loss->restored);
   }
   return json_text(object);
 }
@@ -48,6 +54,16 @@ std::string to_json(const OperationAnswer<Completions>& answer) {
   return json_text({{"matches", answer.value.matches}, {"start", answer.value.start}});
 }
 
+std::string to_json(const OperationAnswer<Saved>& answer) {
+  const auto& [names, bytes, lost] = answer.value;
+  return with_loss({{"names", names}, {"bytes", bytes}, {"lost", json_of(lost)}}, answer.loss);
+}
+
+std::string to_json(const OperationAnswer<Loaded>& answer) {
+  const auto& [names, lost] = answer.value;
+  return with_loss({{"names", names}, {"lost", json_of(lost)}}, answer.loss);
+}
+
 std::string failure_data(const OperationFailure& failure, const std::optional<PendingLoss>& loss) {
   return with_loss({{"error_code", failure.code}}, loss);
 }
@@ -55,6 +71,10 @@ std::string failure_data(const OperationFailure& failure, const std::optional<Pe
 std::string describe(const Transferred& transferred) {
   return std::to_string(transferred.files) + (transferred.files == 1 ? " file, " : " files, ") +
          describe_bytes(transferred.bytes);
+}
+
+std::string describe_names(std::uint64_t names) {
+  return std::to_string(names) + (names == 1 ? " name" : " names");
 }
 
 std::string describe_bytes(std::uint64_t bytes) {

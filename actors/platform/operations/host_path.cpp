@@ -3,6 +3,7 @@
 #include "actors/platform/host_settings.hpp"
 #include "actors/platform/operations/file_calls.hpp"
 #include "protocol/base/limits.hpp"
+#include "protocol/schema/input_field.hpp"
 #include "protocol/schema/wording.hpp"
 
 #include <algorithm>
@@ -50,6 +51,13 @@ bool is_on_the_way(const struct stat& folder, std::filesystem::path path) {
 }
 
 } // namespace
+
+void check_transfer_path(const char* field, std::string path) {
+  // A path is a word, except that it may hold any byte.
+  std::ranges::replace_if(
+      path, [](unsigned char byte) { return byte >= 0x80; }, '?');
+  std::ignore = InputField(field, std::move(path)).word();
+}
 
 std::vector<std::string> names_in_path(std::string_view path) {
   std::vector<std::string> names;

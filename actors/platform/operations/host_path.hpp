@@ -7,6 +7,9 @@
 
 namespace holdfast {
 
+/// Throws `UsageError`, which names `field`, unless `path` can be one on either side.
+void check_transfer_path(const char* field, std::string path);
+
 /// The names in a path, without empty ones and `.`.
 std::vector<std::string> names_in_path(std::string_view path);
 

@@ -3,7 +3,7 @@
 #include "actors/platform/operations/transfer_progress.hpp"
 #include "actors/runtime/engine.hpp"
 
-// The six operations as every front end uses them: a function makes an `Operation`, `start` hands
+// The operations as every front end uses them: a function makes an `Operation`, `start` hands
 // it to the engine, and `to_json` gives the answer of `serve`. docs/files.md describes them.
 namespace holdfast {
 
@@ -52,16 +52,34 @@ struct Completions {
   std::size_t start = 0;
 };
 
-/// A loss of the kernel that the next cell has yet to report.
-struct PendingLoss {
-  Cause cause = Cause::unknown;
-  std::string note;
+struct Saved {
+  std::uint64_t names = 0;
+  /// The file's size.
+  std::uint64_t bytes = 0;
+  /// Masked and bounded.
+  std::vector<LostName> lost;
 };
+
+/// What a new kernel got from a saved file, or from another kernel.
+struct Loaded {
+  std::uint64_t names = 0;
+  std::vector<LostName> lost;
+};
+
+/// A loss of the kernel, or the restore after one, that the next cell has yet to report.
+struct PendingLoss {
+  /// Empty if the loss itself has been reported.
+  std::optional<Cause> cause;
+  std::string note;
+  std::optional<Restored> restored;
+};
+
+std::optional<PendingLoss> pending_loss(const OperationResult& result);
 
 template <class Value> struct OperationAnswer {
   /// If set, `value` means nothing.
   std::optional<OperationFailure> failure;
-  /// Only from `get` and `variables`, with or without a failure.
+  /// From the operations that read variables, with or without a failure. A copy has its source's.
   std::optional<PendingLoss> loss;
   Value value;
 };
@@ -83,11 +101,20 @@ Operation<VariableList> variables_operation(Target target);
 /// `cursor` counts characters, and is the end of `code` if empty.
 Operation<Completions> complete_operation(Target target, const std::string& code,
                                           std::optional<std::size_t> cursor);
+Operation<Saved> save_operation(Target target, const std::string& to);
+Operation<Loaded> restore_operation(Target target, const std::string& from);
+/// The variables pass through a nameless file in the host's `folder`.
+Operation<Loaded> copy_operation(Target from, Target to, const std::string& folder);
+/// The same, to `child` from its session.
+Operation<Loaded> fork_operation(Target child, const std::string& folder);
+
+/// Has the request's `next` start its kernel as the request itself would.
+OperationRequest with_one_kernel_place(OperationRequest request);
 
 /// `done` takes an `OperationAnswer<Value>`, and is called as an `OperationHandler` is.
 template <class Value, class Done>
 CallId start(Engine& engine, Operation<Value> operation, Done done) {
-  return engine.operate(std::move(operation.request),
+  return engine.operate(with_one_kernel_place(std::move(operation.request)),
                         [answer = std::move(operation.answer), done = std::move(done)](
                             const OperationResult& result) { done(answer(result)); });
 }
@@ -98,9 +125,13 @@ std::string to_json(const OperationAnswer<ValueSet>& answer);
 std::string to_json(const OperationAnswer<ValueGot>& answer);
 std::string to_json(const OperationAnswer<VariableList>& answer);
 std::string to_json(const OperationAnswer<Completions>& answer);
+std::string to_json(const OperationAnswer<Saved>& answer);
+std::string to_json(const OperationAnswer<Loaded>& answer);
 
 /// For people: "3 files, 1.2 MB".
 std::string describe(const Transferred& transferred);
+/// "1 name", "12 names".
+std::string describe_names(std::uint64_t names);
 /// "950 B", "1.2 MB".
 std::string describe_bytes(std::uint64_t bytes);
 

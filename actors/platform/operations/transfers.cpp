@@ -5,7 +5,6 @@
 #include "actors/platform/operations/path_json.hpp"
 #include "protocol/base/json_fields.hpp"
 #include "protocol/base/limits.hpp"
-#include "protocol/schema/input_field.hpp"
 #include "protocol/schema/wording.hpp"
 
 namespace holdfast {
@@ -27,13 +26,6 @@ private:
   ArchiveWriter writer_;
   std::string path_;
 };
-
-void check_transfer_path(const char* field, std::string path) {
-  // A path is a word, except that it may hold any byte.
-  std::ranges::replace_if(
-      path, [](unsigned char byte) { return byte >= 0x80; }, '?');
-  std::ignore = InputField(field, std::move(path)).word();
-}
 
 void prepare_transfer(Transfer& transfer) {
   check_transfer_path("from", transfer.from);

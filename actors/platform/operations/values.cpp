@@ -18,8 +18,18 @@ std::string name_argument(const std::string& name) {
   return with_member("{}", "name", json_string(InputField("name", name).word()));
 }
 
-std::optional<PendingLoss> loss_in(const OperationResult& result) {
-  return result.lost ? std::optional(PendingLoss{*result.lost, result.loss_note}) : std::nullopt;
+/// Adds why `name` is missing, if a loss explains that.
+void explain_missing(OperationFailure& failure, const std::string& name,
+                     const OperationResult& result) {
+  const std::vector<LostName> left_out = result.restored.value_or(Restored{}).lost;
+  const auto entry = std::ranges::find(left_out, name, &LostName::name);
+  if (entry == left_out.end() && !result.lost) {
+    return;
+  }
+  failure.code = "state_lost";
+  failure.message += failure.message.ends_with('.') ? " " : ". ";
+  failure.message += entry == left_out.end() ? "" : "It was not restored (" + entry->reason + "). ";
+  failure.message += result.loss_note;
 }
 
 JsonView member_of(JsonView object, std::string_view key, JsonView::Kind kind) {
@@ -131,6 +141,13 @@ Operation<Value> question(OperationRequest request, std::size_t most_output, Par
 
 } // namespace
 
+std::optional<PendingLoss> pending_loss(const OperationResult& result) {
+  if (!result.lost && result.loss_note.empty()) {
+    return std::nullopt;
+  }
+  return PendingLoss{result.lost, result.loss_note, result.restored};
+}
+
 Operation<ValueSet> set_operation(Target target, const std::string& name, std::string json) {
   const InputField field("value", InputField::Other{});
   if (json.size() > limits::value_bytes) {
@@ -165,21 +182,22 @@ Operation<ValueGot> get_operation(Target target, const std::string& name) {
     std::erase_if(json, [](char byte) { return byte == '\n' || byte == '\r'; });
     return ValueGot{std::move(json)};
   };
-  const auto finish = [](OperationAnswer<ValueGot>& answer, const OperationResult& result) {
-    answer.loss = loss_in(result);
-    if (auto& failure = answer.failure; failure && failure->code == "not_found" && result.lost) {
-      failure->code = "state_lost";
-      failure->message += (failure->message.ends_with('.') ? " " : ". ") + result.loss_note;
+  const auto finish = [name](OperationAnswer<ValueGot>& answer, const OperationResult& result) {
+    answer.loss = pending_loss(result);
+    if (auto& failure = answer.failure; failure && failure->code == "not_found") {
+      explain_missing(*failure, name, result);
     }
   };
-  return question<ValueGot>(
-      {.target = std::move(target), .kind = "get", .arguments = name_argument(name)},
-      limits::value_bytes, parse, finish);
+  return question<ValueGot>({.target = std::move(target),
+                             .kind = "get",
+                             .arguments = name_argument(name),
+                             .use = VariableUse::reads},
+                            limits::value_bytes, parse, finish);
 }
 
 Operation<VariableList> variables_operation(Target target) {
   const auto finish = [](OperationAnswer<VariableList>& answer, const OperationResult& result) {
-    answer.loss = loss_in(result);
+    answer.loss = pending_loss(result);
     for (Variable& variable : answer.value.variables) {
       variable = safe_to_show(variable, result.secrets);
     }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,8 @@ PROGRAM = os.environ.get("HOLDFAST", str(Path(__file__).resolve().parents[3] / "
 PYTHON = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
 # Only a test that is failing waits this long.
 PATIENCE = int(os.environ.get("HOLDFAST_TEST_PATIENCE", "90"))
+# A cell whose variables can all be saved, but for `conn`.
+STATE = "import socket; conn = socket.socket(); x = 41; f = lambda: x + 1"
 
 
 def wait_until(condition, what):
@@ -167,6 +170,7 @@ class ProgramTest(unittest.TestCase):
         for path in (self.home, self.work, self.remote):
             path.mkdir()
         self.state = self.root / "state/holdfast"
+        self.checkpoints = self.root / "checkpoints"
         self.config = self.root / "config/holdfast/config.toml"
         self.env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HOME": str(self.home),
                     "XDG_STATE_HOME": str(self.state.parent),
@@ -195,8 +199,9 @@ class ProgramTest(unittest.TestCase):
 
     def argv(self, words):
         # The idle limit ends the kernels of a test run that was killed.
-        private = ["--python", PYTHON, "--remote-dir", self.remote, "--idle-timeout", "600"]
-        runs_cells = words and words[0] in ("exec", "serve", "mcp", "repl")
+        private = ["--python", PYTHON, "--remote-dir", self.remote, "--idle-timeout", "600",
+                   "--checkpoint-dir", self.checkpoints]
+        runs_cells = words and words[0] in ("exec", "serve", "mcp", "repl", "save", "restore")
         return [PROGRAM, *words[:1], *(private if runs_cells else []), *words[1:]]
 
     def holdfast(self, *words, stdin=b"", stdout=subprocess.PIPE):
@@ -227,6 +232,18 @@ class ProgramTest(unittest.TestCase):
     def let_it_print(self):
         (self.work / "go").touch()
         wait_until((self.work / "done").exists, "the thread has printed")
+
+    def kill_kernel(self, pid):
+        os.kill(int(pid), signal.SIGKILL)
+        wait_until(lambda: not is_running(pid), "the kernel has gone")
+
+    def wait_for_checkpoint(self):
+        wait_until(lambda: any(self.checkpoints.glob("*/MANIFEST")), "there is a checkpoint")
+
+    def make_stale(self, run):
+        """Waits for a first checkpoint, and then runs a cell that no checkpoint holds."""
+        self.wait_for_checkpoint()
+        run("x = 2")
 
     def assert_prints(self, done, stdout, code=0):
         self.assertEqual((done.returncode, done.stdout), (code, stdout), done.stderr)

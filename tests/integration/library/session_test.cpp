@@ -63,6 +63,7 @@ protected:
   void start(holdfast::Settings settings = {}) {
     settings.state_dir = scratch + "/state";
     settings.remote_dir = scratch + "/kernels";
+    settings.checkpoint_dir = scratch + "/checkpoints";
     settings.python = "/usr/bin/python3";
     settings.idle_timeout = 5min;
     host.emplace(std::move(settings));
@@ -358,6 +359,20 @@ TEST_F(Library, FilesAndValuesGoBothWaysAndAFailureHasItsCode) {
   } catch (const holdfast::OperationError& error) {
     EXPECT_EQ(error.error_code, "exists");
   }
+}
+
+TEST_F(Library, VariablesAreSavedRestoredAndForked) {
+  session().execute("import socket; conn = socket.socket(); x = 41");
+  const holdfast::Saved saved = session().save(scratch + "/saved");
+  EXPECT_EQ(saved.bytes, std::filesystem::file_size(scratch + "/saved"));
+  EXPECT_EQ(saved.lost.at(0).name, "conn");
+  const holdfast::Forked forked = session().fork("c");
+  EXPECT_EQ(forked.lost.at(0).name, "conn");
+  EXPECT_EQ(forked.child.execute("x += 1; x").value, "42");
+  EXPECT_THAT(refusal([&] { forked.child.restore(scratch); }), HasSubstr("is a folder"));
+  EXPECT_EQ(forked.child.get("x"), "42");
+  EXPECT_EQ(forked.child.restore(scratch + "/saved").names, saved.names);
+  EXPECT_EQ(forked.child.get("x"), "41");
 }
 
 TEST_F(Library, CellsRunInAProgramThatIgnoresSigchld) {

@@ -42,7 +42,8 @@ class HostTest(unittest.TestCase):
         config = self.root / "holdfast/config.toml"
         config.parent.mkdir()
         config.write_text(f'python = "{PYTHON}"\ncwd = "{self.root}"\nidle_timeout = 300\n'
-                          f'remote_dir = "{self.root}/far"\nstate_dir = "{self.root}/state"\n')
+                          f'remote_dir = "{self.root}/far"\nstate_dir = "{self.root}/state"\n'
+                          f'checkpoint_dir = "{self.root}/checkpoints"\n')
         self.config = config
         self.env = {**os.environ, "XDG_CONFIG_HOME": str(self.root), "PYTHONPATH": str(PACKAGE),
                     "PYTHONDONTWRITEBYTECODE": "1"}

@@ -10,6 +10,8 @@ Subcommand interrupt_command();
 Subcommand upload_command();
 Subcommand download_command();
 Subcommand variables_command();
+Subcommand save_command();
+Subcommand restore_command();
 Subcommand sessions_command();
 Subcommand close_command();
 Subcommand serve_command();

@@ -5,6 +5,7 @@
 #include "tools/holdfast/config/source_file.hpp"
 #include "tools/holdfast/runtime/direct_target.hpp"
 #include "tools/holdfast/terminal/single_cell.hpp"
+#include "tools/holdfast/terminal/single_operation.hpp"
 
 namespace holdfast::cli {
 namespace {
@@ -93,9 +94,34 @@ SingleCell::Format read_format(const Invocation& invocation) {
   return invocation.has("--raw") ? SingleCell::Format::raw : SingleCell::Format::text;
 }
 
+int fork_child(const Invocation& invocation, const Target& child) {
+  if (!child.owner.child) {
+    throw UsageError(
+        "'--fork' copies the session's variables to a child, so it needs '--child ID'");
+  }
+  if (invocation.has("--reset")) {
+    throw UsageError("give '--fork' or '--reset', not both");
+  }
+  const Config& config = invocation.config;
+  Operation<Loaded> operation = fork_operation(child, config.settings.state_dir.value_or(""));
+  return SingleOperation(config, nullptr)
+      .carry_out(std::move(operation), invocation.has("--json"), [&](const auto& answer) {
+        if (answer.value.names == 0) {
+          print_remark("session " + in_quotes(child.owner.session) +
+                       " gave the child no variables");
+        }
+        tell_what_is_missing(answer.loss, answer.value.lost);
+      });
+}
+
 int run_exec(const Invocation& invocation) {
   const SingleCell::Format format = read_format(invocation);
   CellRequest request = read_request(invocation);
+  if (invocation.has("--fork")) {
+    if (const int code = fork_child(invocation, request.target); code != exit_code::success) {
+      return code;
+    }
+  }
   SingleCell cell(invocation.config, request.target, format);
   return cell.run(std::move(request));
 }
@@ -119,6 +145,8 @@ Subcommand exec_command() {
                 "-f"},
                {"--session", "NAME", "Whose kernel to use (default: default)"},
                {"--child", "ID", "Use the separate kernel of this child of the session"},
+               {"--fork", "",
+                "First give the child a new kernel, with a copy of the session's variables"},
                {"--reset", "", "Start from an empty namespace, in a new kernel"},
                {"--raw", "",
                 "Give stdout the cell's exact bytes: nothing is repaired, stripped or masked"},

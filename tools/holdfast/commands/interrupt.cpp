@@ -46,17 +46,18 @@ int run_interrupt(const Invocation& invocation) {
 } // namespace
 
 Subcommand interrupt_command() {
-  return {.name = "interrupt",
-          .summary = "Ask a session's running cell to stop, or kill it",
-          .usage = "[--session NAME] [--child ID] [--force] [OPTIONS]",
-          .examples = "  holdfast interrupt\n"
-                      "  holdfast interrupt --backend ssh://me@box --session train --force\n",
-          .arguments = {{"--session", "NAME", "Whose cell to stop (default: default)"},
-                        {"--child", "ID", "Stop the cell of this child of the session"},
-                        {"--force", "", "Kill the cell's kernel, and lose its variables"}},
-          .shown_settings = {"backend", "wire", "connect_timeout", "ssh_config", "state_dir",
-                             "log_level"},
-          .run = run_interrupt};
+  return {
+      .name = "interrupt",
+      .summary = "Ask a session's running cell to stop, or kill it",
+      .usage = "[--session NAME] [--child ID] [--force] [OPTIONS]",
+      .examples = "  holdfast interrupt\n"
+                  "  holdfast interrupt --backend ssh://me@box --session train --force\n",
+      .arguments = {{"--session", "NAME", "Whose cell to stop (default: default)"},
+                    {"--child", "ID", "Stop the cell of this child of the session"},
+                    {"--force", "", "Kill the cell's kernel, and lose what no checkpoint holds"}},
+      .shown_settings = {"backend", "wire", "connect_timeout", "ssh_config", "state_dir",
+                         "log_level"},
+      .run = run_interrupt};
 }
 
 } // namespace holdfast::cli

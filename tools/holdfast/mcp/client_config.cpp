@@ -54,7 +54,7 @@ VariableNames secret_variables(const AllSettings& settings) {
 
 bool is_path_on_host(std::string_view flag, std::string_view value, const AllSettings& settings) {
   if (!traits_of(settings.backend).remote &&
-      (flag == "--cwd" || flag == "--remote-dir" ||
+      (flag == "--cwd" || flag == "--remote-dir" || flag == "--checkpoint-dir" ||
        (flag == "--python" && value.find('/') != std::string_view::npos))) {
     return true;
   }

@@ -1,5 +1,7 @@
 #include "tools/holdfast/mcp/conversation.hpp"
 
+#include "actors/session/notes.hpp"
+#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/schema/record.hpp"
 #include "tools/holdfast/runtime/command_tools.hpp"
@@ -36,13 +38,14 @@ std::string interrupt_preface(const Result& result, std::optional<bool> found, b
   return "[The cell was asked to stop and is still running: it may be cleaning up, or be inside "
          "native code. Its state is kept, and wait_for_cell waits for it. To end it now, call "
          "interrupt_cell with force set to "
-         "true, which kills the kernel and loses all its variables.]";
+         "true, which kills the kernel and loses all variables that no checkpoint holds.]";
 }
 
 } // namespace
 
 Conversation::Conversation(Runtime& runtime, Target target, Duration patience, bool only_new)
-    : runtime_(runtime), target_(std::move(target)), patience_(patience), only_new_(only_new) {
+    : runtime_(runtime), target_(std::move(target)), patience_(patience), only_new_(only_new),
+      copy_alarm_(runtime.world().make_alarm([this] { serve_next_cell(); })) {
   // An earlier server may have left a cell running. If the state directory is too slow to say so,
   // the engine still waits for that cell, and only its result is not shown.
   RealWorld& world = runtime.world();
@@ -70,19 +73,21 @@ void Conversation::when_ready(std::function<void()> step) {
   }
 }
 
-void Conversation::execute(Call call, CellRequest request) {
+void Conversation::execute(Call call, CellRequest request, std::shared_ptr<SessionCopy> copy) {
   forget_key(call.key);
-  when_ready([this, call = std::move(call), request = std::move(request)]() mutable {
-    queue_cell(std::move(call), std::move(request));
+  when_ready([this, call = std::move(call), request = std::move(request),
+              copy = std::move(copy)]() mutable {
+    queue_cell(std::move(call), std::move(request), std::move(copy));
   });
 }
 
-void Conversation::queue_cell(Call call, CellRequest request) {
+void Conversation::queue_cell(Call call, CellRequest request, std::shared_ptr<SessionCopy> copy) {
   if (request.reset && stopping_ && !cells_.empty()) {
     // The calls ahead are held up by a cell that has had its chance to stop.
     stop_cell(true);
   }
-  cells_.push_back({std::move(call), runtime_.world().now() + patience_, std::move(request)});
+  cells_.push_back(
+      {std::move(call), runtime_.world().now() + patience_, std::move(request), std::move(copy)});
   serve_next_cell();
 }
 
@@ -149,16 +154,72 @@ void Conversation::serve_next_cell() {
 }
 
 void Conversation::send_first_cell() {
+  if (!settle_copy()) {
+    return;
+  }
   OpenCall& call = cells_.front();
   Caller caller{.on_result = [this](const Result& result) {
     take_note(result);
     conclude(cells_, cells_.begin(), {.result = result});
+    // The cells behind it were sent before the model could know what the variables lack.
+    while (result.error_code == ErrorCode::restored_stale && !cells_.empty() &&
+           !cells_.front().request.reset) {
+      turn_away_first_cell(ErrorCode::restored_stale, std::string(stale_cell_error));
+    }
     serve_next_cell();
   }};
   call.request.wait = std::max(call.deadline - runtime_.world().now(), Duration{});
   offer_command_tools(runtime_, call.request, caller);
   call.sent = true;
   call.asked = runtime_.engine().execute(std::move(call.request), std::move(caller));
+}
+
+bool Conversation::settle_copy() {
+  OpenCall& call = cells_.front();
+  call.asked.reset();
+  const auto wanted = std::exchange(call.copy, nullptr);
+  // The same call again waits for the copy that the first one began.
+  if (wanted ? !copy_ || copy_->source() != wanted->source() : call.request.reset) {
+    drop_copy();
+    copy_ = wanted;
+    if (copy_) {
+      copy_->on_target_free([this] { serve_next_cell(); });
+    }
+  }
+  if (!copy_) {
+    return true;
+  }
+  // The copy brings a new kernel, which a reset would end.
+  call.request.reset = false;
+  const std::optional<SessionCopy::Outcome> outcome = copy_->outcome();
+  if (outcome) {
+    copy_.reset();
+  }
+  if (outcome && !outcome->failed) {
+    copy_note_ = outcome->text;
+    return true;
+  }
+  if (!outcome && runtime_.world().now() < call.deadline) {
+    copy_alarm_->set(call.deadline);
+    return false;
+  }
+  turn_away_first_cell(outcome ? ErrorCode::start_failed : ErrorCode::busy,
+                       outcome ? outcome->text : copy_->unfinished_text());
+  copy_alarm_->set(runtime_.world().now());
+  return false;
+}
+
+void Conversation::drop_copy() {
+  if (const auto copy = std::exchange(copy_, nullptr)) {
+    copy->cancel();
+  }
+}
+
+void Conversation::turn_away_first_cell(ErrorCode code, std::string error) {
+  conclude(cells_, cells_.begin(),
+           {.result = {.error = std::move(error),
+                       .error_code = code,
+                       .kernel = {.remote = traits_of(target_.backend).remote}}});
 }
 
 void Conversation::wait_for_earlier_cell(Duration patience,
@@ -276,7 +337,9 @@ void Conversation::take_note(const Result& result) {
 }
 
 void Conversation::conclude(Calls& calls, Calls::iterator call, Report report) {
-  told_losses_.note_answer(call->key, *call->asked, report.result);
+  if (call->asked) {
+    told_losses_.note_answer(call->key, *call->asked, report.result);
+  }
   if (earlier_ && earlier_->cell_id != report.result.cell_id) {
     report.earlier = std::move(earlier_);
   }
@@ -284,13 +347,14 @@ void Conversation::conclude(Calls& calls, Calls::iterator call, Report report) {
   if (only_new_) {
     leave_out_shown(call->key, report);
   }
+  notes::append(report.result.kernel.note, std::exchange(copy_note_, {}));
   const auto answer = std::move(call->answer);
   remove(calls, call);
   answer(std::move(report));
 }
 
 void Conversation::leave_out_shown(const std::string& key, Report& report) {
-  latest_answer_ = {key, shown_};
+  latest_answer_ = {key, shown_, copy_note_};
   latest_answer_->shown_without.miss(report.result);
   if (report.earlier) {
     // Its text has no opening of its own, in which its kernel could be introduced.
@@ -311,11 +375,15 @@ void Conversation::forget_key(std::string_view key) {
 
 void Conversation::cancel(std::string_view key) {
   when_ready([this, key = std::string(key)] {
+    if (!cells_.empty() && cells_.front().key == key && copy_ && !copy_->outcome()) {
+      drop_copy();
+    }
     if (withdraw(cells_, key)) {
       serve_next_cell();
     } else if (!withdraw(watchers_, key)) {
       told_losses_.take_back(key, runtime_.engine());
       if (latest_answer_ && latest_answer_->key == key) {
+        notes::append(copy_note_, latest_answer_->copy_note);
         shown_ = std::exchange(latest_answer_, std::nullopt)->shown_without;
       }
     }

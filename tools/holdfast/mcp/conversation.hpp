@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/render/shown_part.hpp"
+#include "tools/holdfast/mcp/session_copy.hpp"
 #include "tools/holdfast/mcp/tool_result.hpp"
 #include "tools/holdfast/runtime/runtime.hpp"
 #include "tools/holdfast/runtime/told_losses.hpp"
@@ -25,7 +26,8 @@ public:
   /// out what earlier ones have shown of the same cell.
   Conversation(Runtime& runtime, Target target, Duration patience, bool only_new);
 
-  void execute(Call call, CellRequest request);
+  /// With `copy`, the cell runs only once that has succeeded.
+  void execute(Call call, CellRequest request, std::shared_ptr<SessionCopy> copy);
   void wait(Call call);
   void interrupt(Call call, bool force);
   /// Runs `step` once each cell that was asked for so far has ended, or will never run.
@@ -38,6 +40,7 @@ private:
     Time deadline;
     /// For `execute`.
     CellRequest request;
+    std::shared_ptr<SessionCopy> copy;
     /// Set while the engine owes it a result.
     std::optional<CallId> asked;
     /// True once the engine has its cell, and not just a wait for the cell before.
@@ -52,15 +55,20 @@ private:
     std::string key;
     /// What the model has been shown if it never gets that answer.
     ShownPart shown_without;
+    std::string copy_note;
   };
 
   /// Runs `step` now, or in its order once it is known whether an earlier server left a cell.
   void when_ready(std::function<void()> step);
   void when_no_cell_runs(std::function<void()> step);
-  void queue_cell(Call call, CellRequest request);
+  void queue_cell(Call call, CellRequest request, std::shared_ptr<SessionCopy> copy);
   void interrupt_and_watch(Call call, bool force);
   void serve_next_cell();
   void send_first_cell();
+  /// Whether the first cell can be sent. If not, it has been answered, or will be served again.
+  bool settle_copy();
+  void drop_copy();
+  void turn_away_first_cell(ErrorCode code, std::string error);
   void wait_for_earlier_cell(Duration patience, void (Conversation::*then)(const Result&));
   void after_earlier_cell(const Result& result);
   void after_asking_for_reset(const Result& result);
@@ -90,6 +98,11 @@ private:
   std::optional<Result> earlier_;
   /// The steps of `after_earlier_cells` that wait for the end of a long cell.
   std::vector<std::function<void()>> after_long_cell_;
+  /// A copy into this session that no answer has told of. Cells wait for it.
+  std::shared_ptr<SessionCopy> copy_;
+  std::unique_ptr<Alarm> copy_alarm_;
+  /// What the latest copy brought, for the next answer.
+  std::string copy_note_;
   ToldLosses told_losses_;
   ShownPart shown_;
   std::optional<LatestAnswer> latest_answer_;

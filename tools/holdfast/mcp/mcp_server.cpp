@@ -129,7 +129,26 @@ void McpServer::execute_code(const ToolRequest& request) {
   }
   CellRequest cell = read_cell_request(arguments, target);
   resolve_local_paths(cell, runtime_.config().settings);
-  conversation(target).execute(call_for(request, target.owner, is_new), std::move(cell));
+  auto copy = order_copy(arguments, cell);
+  conversation(target).execute(call_for(request, target.owner, is_new), std::move(cell),
+                               std::move(copy));
+}
+
+std::shared_ptr<SessionCopy> McpServer::order_copy(const Params& arguments,
+                                                   const CellRequest& cell) {
+  const auto name = arguments.read("copy_from", &InputField::word);
+  if (!name) {
+    return nullptr;
+  }
+  const Target source{resolve_owner(*name, std::nullopt), cell.target.backend};
+  if (source == cell.target) {
+    throw UsageError("'copy_from' names the session that would run the code; give another "
+                     "'session', or 'new_session'");
+  }
+  auto copy = std::make_shared<SessionCopy>(
+      runtime_, SessionCopy::Order{source, cell.target, cell.reset, default_owner_});
+  conversation(source).after_earlier_cells([copy] { copy->on_source_free(); });
+  return copy;
 }
 
 void McpServer::wait_for_cell(const ToolRequest& request) {

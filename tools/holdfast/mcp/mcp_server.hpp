@@ -46,6 +46,7 @@ private:
   void list_tools(const Params& params, const RpcReply& reply) const;
   void call_tool(const Params& params, const RpcReply& reply);
   void execute_code(const ToolRequest& request);
+  std::shared_ptr<SessionCopy> order_copy(const Params& arguments, const CellRequest& cell);
   void wait_for_cell(const ToolRequest& request);
   void interrupt_cell(const ToolRequest& request);
   void list_variables(const ToolRequest& request);

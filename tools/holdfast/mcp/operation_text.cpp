@@ -86,7 +86,10 @@ OperationText tell_of_unfinished_transfer(const TransferOrder& order) {
 }
 
 OperationText tell_of_variables(OperationAnswer<VariableList> answer, std::size_t room) {
-  std::string text = answer.loss ? "[STATE LOST. " + answer.loss->note + "]" : "";
+  std::string text;
+  if (const auto& loss = answer.loss) {
+    text = (loss->cause ? "[STATE LOST. " : "[") + loss->note + "]";
+  }
   if (answer.failure) {
     OperationText told =
         failure_text("The variables were not listed", *answer.failure, answer.loss);

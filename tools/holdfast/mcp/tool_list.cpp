@@ -188,7 +188,10 @@ McpTool execute_code_tool(const Config& config, Duration patience) {
           describe_place(config.settings) +
           ". State persists between calls: variables, imports, functions and loaded data stay, "
           "also after an exception, so build on them. If state is ever lost, the answer begins by "
-          "saying so. Returns what the code printed, the value of a final expression, and "
+          "saying so" +
+          (config.settings.checkpoint == Checkpoint::off ? ""
+                                                         : ", and what a checkpoint brought back") +
+          ". Returns what the code printed, the value of a final expression, and "
           "matplotlib plots as images. Install a package with `%pip install NAME`, and run a "
           "shell command with `!command`. Top-level await works; there is no stdin. A cell that "
           "takes over " +
@@ -210,6 +213,11 @@ McpTool execute_code_tool(const Config& config, Duration patience) {
   tool.arguments.push_back({"new_session", ArgumentKind::flag,
                             "Run the code in a new session that nobody else uses. The answer gives "
                             "its name, which later calls pass as session."});
+  tool.arguments.push_back({"copy_from", ArgumentKind::text,
+                            "The name of another session. This one first gets a copy of its "
+                            "variables, and the answer lists any that were left out. Use it once, "
+                            "with new_session or an unused session name; to replace the variables "
+                            "of a session in use, also set reset."});
   return tool;
 }
 
@@ -229,20 +237,22 @@ McpTool interrupt_cell_tool() {
               "State is kept. If the cell goes on, the answer says so: then wait for it, or call "
               "this with force.",
           .arguments = {{"force", ArgumentKind::flag,
-                         "Kill the cell's kernel, which loses all of the session's state. For a "
-                         "cell that won't stop."},
+                         "Kill the cell's kernel, for a cell that won't stop. The session loses "
+                         "all state that no checkpoint holds."},
                         session_argument()},
           .read_only = false};
 }
 
 McpTool list_variables_tool() {
-  return {.name = "list_variables",
-          .description = "Lists the session's variables, each with its type and a short summary, "
-                         "such as a data frame's shape. Use it to see what the kernel still holds. "
-                         "Modules and names that begin with _ are left out. If state was lost, the "
-                         "answer begins by saying so. It waits for a running cell.",
-          .arguments = {session_argument()},
-          .read_only = true};
+  return {
+      .name = "list_variables",
+      .description =
+          "Lists the session's variables, each with its type and a short summary, "
+          "such as a data frame's shape. Use it to see what the kernel still holds. "
+          "Modules and names that begin with _ are left out. If state was lost or restored, the "
+          "answer begins by saying so. It waits for a running cell.",
+      .arguments = {session_argument()},
+      .read_only = true};
 }
 
 McpTool upload_file_tool(const AllSettings& settings, std::string_view root, Duration patience) {

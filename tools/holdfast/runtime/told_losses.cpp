@@ -6,7 +6,9 @@ namespace holdfast::cli {
 
 void ToldLosses::note_answer(std::string request, CallId call, const Result& result) {
   const KernelReport& kernel = result.kernel;
-  if (kernel.state_lost || kernel.state_reset || kernel.mode == KernelMode::per_call) {
+  // A restore that brought nothing back has only its note.
+  if (kernel.state_lost || kernel.state_reset || !kernel.note.empty() ||
+      kernel.mode == KernelMode::per_call) {
     answers_.emplace_back(std::move(request), call);
   }
   // The engine remembers no more than this either.

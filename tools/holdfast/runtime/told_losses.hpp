@@ -6,9 +6,9 @@
 
 namespace holdfast::cli {
 
-/// The latest requests whose answers told of a loss, a reset or a throwaway process. A cancel can
-/// cross such an answer, which its caller then throws away, so the engine has to hear of that
-/// cancel too.
+/// The latest requests whose answers told of a loss, a restore, a reset or a throwaway process. A
+/// cancel can cross such an answer, which its caller then throws away, so the engine has to hear of
+/// that cancel too.
 class ToldLosses {
 public:
   void note_answer(std::string request, CallId call, const Result& result);

@@ -81,4 +81,25 @@ Operation<Completions> read_complete(const Params& params, const AllSettings& se
   });
 }
 
+Operation<Saved> read_save(const Params& params, const AllSettings& settings) {
+  return read_operation(params, settings, {"to"}, [&](Target target) {
+    return save_operation(std::move(target), read_any_path(params, "to"));
+  });
+}
+
+Operation<Loaded> read_restore(const Params& params, const AllSettings& settings) {
+  return read_operation(params, settings, {"from"}, [&](Target target) {
+    return restore_operation(std::move(target), read_any_path(params, "from"));
+  });
+}
+
+Operation<Loaded> read_fork(const Params& params, const AllSettings& settings) {
+  return read_operation(params, settings, {}, [&](Target target) {
+    if (!target.owner.child) {
+      throw UsageError("'child' is required");
+    }
+    return fork_operation(std::move(target), settings.state_dir.value_or(""));
+  });
+}
+
 } // namespace holdfast::cli

@@ -16,5 +16,8 @@ Operation<ValueSet> read_set(const Params& params, const AllSettings& settings);
 Operation<ValueGot> read_get(const Params& params, const AllSettings& settings);
 Operation<VariableList> read_variables(const Params& params, const AllSettings& settings);
 Operation<Completions> read_complete(const Params& params, const AllSettings& settings);
+Operation<Saved> read_save(const Params& params, const AllSettings& settings);
+Operation<Loaded> read_restore(const Params& params, const AllSettings& settings);
+Operation<Loaded> read_fork(const Params& params, const AllSettings& settings);
 
 } // namespace holdfast::cli

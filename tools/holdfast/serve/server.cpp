@@ -70,6 +70,9 @@ RpcPeer::Methods Server::methods() {
           {"get", operating(read_get)},
           {"variables", operating(read_variables)},
           {"complete", operating(read_complete)},
+          {"save", operating(read_save)},
+          {"restore", operating(read_restore)},
+          {"fork", operating(read_fork)},
           {"version", version}};
 }
 

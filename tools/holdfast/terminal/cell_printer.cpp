@@ -92,6 +92,12 @@ void CellPrinter::explain(const Result& result) {
     say(*account);
     return;
   }
+  if (result.error_code == ErrorCode::restored_stale) {
+    // The error makes sense only after the note on the loss.
+    tell_note(result);
+    say(result.error);
+    return;
+  }
   const bool traceback_says_it = result.error_code == ErrorCode::exception && wrote_to_stderr_;
   const bool note_says_it = result.kernel.note.find(result.error) != std::string::npos;
   if (result.error_code && !traceback_says_it && !note_says_it) {

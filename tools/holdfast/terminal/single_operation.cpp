@@ -1,6 +1,7 @@
 #include "tools/holdfast/terminal/single_operation.hpp"
 
 #include "protocol/base/json_text.hpp"
+#include "protocol/schema/wording.hpp"
 #include "tools/holdfast/config/host_files.hpp"
 
 namespace holdfast::cli {
@@ -45,9 +46,22 @@ int SingleOperation::tell_failure(const OperationFailure& failure,
   if (as_json) {
     print(with_member(failure_data(failure, loss), "error", json_string(failure.message)) + '\n');
   } else {
+    if (loss && failure.message.find(loss->note) == std::string::npos) {
+      print_remark(loss->note);
+    }
     print_remark(failure.message);
   }
   return exit_code_for(failure);
+}
+
+void tell_what_is_missing(const std::optional<PendingLoss>& loss,
+                          const std::vector<LostName>& lost) {
+  if (loss) {
+    print_remark(loss->note);
+  }
+  for (const auto& [name, reason] : lost) {
+    print_remark("left out " + printable(name) + ": " + printable(reason));
+  }
 }
 
 } // namespace holdfast::cli

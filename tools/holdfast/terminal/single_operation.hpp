@@ -19,6 +19,14 @@ public:
 
   /// Calls `show` with the answer of a success, or tells of the failure. Returns the exit code.
   template <class Value, class Show> int run(Operation<Value> operation, bool as_json, Show show) {
+    return carry_out(std::move(operation), as_json, [&](const OperationAnswer<Value>& answer) {
+      as_json ? print(to_json(answer) + '\n') : show(answer);
+    });
+  }
+
+  /// The same, but only a failure is ever printed as JSON.
+  template <class Value, class Show>
+  int carry_out(Operation<Value> operation, bool as_json, Show show) {
     std::optional<OperationAnswer<Value>> answer;
     place_kernel(operation.request);
     call_ = start(runtime_.engine(), std::move(operation), [&](OperationAnswer<Value> given) {
@@ -32,7 +40,7 @@ public:
     if (answer->failure) {
       return tell_failure(*answer->failure, answer->loss, as_json);
     }
-    as_json ? print(to_json(*answer) + '\n') : show(*answer);
+    show(*answer);
     return exit_code::success;
   }
 
@@ -50,5 +58,9 @@ private:
   std::optional<CallId> call_;
   int stopped_code_ = exit_code::failure;
 };
+
+/// Says on stderr what a save, a restore or a fork has left out.
+void tell_what_is_missing(const std::optional<PendingLoss>& loss,
+                          const std::vector<LostName>& lost);
 
 } // namespace holdfast::cli

@@ -4,14 +4,17 @@
         session.execute("x = 41")
         print(session.execute("x + 1").value)
 """
+from ._async_session import AsyncSession
 from ._backends import Backend
 from ._errors import HoldfastError, OperationError, ProgramNotFoundError, RequestError, ServerError
+from ._fields import LostName, Restored
 from ._host import Host
-from ._operations import Completions, Transferred, Variable, Variables
+from ._operations import Completions, Loaded, Saved, Transferred, Variable, Variables
 from ._result import Kernel, Result
-from ._session import AsyncSession, Session
+from ._session import Session
 from ._tools import Tool
 
-__all__ = ["AsyncSession", "Backend", "Completions", "HoldfastError", "Host", "Kernel",
-           "OperationError", "ProgramNotFoundError", "RequestError", "Result", "ServerError",
-           "Session", "Tool", "Transferred", "Variable", "Variables"]
+__all__ = ["AsyncSession", "Backend", "Completions", "HoldfastError", "Host", "Kernel", "Loaded",
+           "LostName", "OperationError", "ProgramNotFoundError", "RequestError", "Restored",
+           "Result", "Saved", "ServerError", "Session", "Tool", "Transferred", "Variable",
+           "Variables"]

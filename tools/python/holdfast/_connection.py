@@ -17,7 +17,8 @@ from ._tools import Tool
 
 SERVER_LEAVING = -32000
 OPERATION_FAILED = -32010
-CANCELLABLE = ("execute", "wait", "upload", "download", "set", "get", "variables", "complete")
+CANCELLABLE = ("execute", "wait", "upload", "download", "set", "get", "variables", "complete",
+               "save", "restore", "fork")
 BAD_SETTINGS_EXIT = 2
 # An interrupt may wait 2 s behind a command of the files wire. A cell that goes on after it has
 # arrived is left running.
@@ -87,8 +88,8 @@ class Memory:
 
     def keep_loss(self, call: Call) -> None:
         kernel = call.answer.get("kernel", {}) if call.answer else {}
-        if kernel.get("state_lost") or kernel.get("state_reset"):
-            keys = ("state_lost", "state_reset", "cause", "note")
+        if kernel.get("state_lost") or kernel.get("state_reset") or kernel.get("restored"):
+            keys = ("state_lost", "state_reset", "cause", "note", "restored")
             self.untold[call.owner] = {key: kernel[key] for key in keys if kernel.get(key)}
 
     def add_loss(self, owner: Owner, result: dict[str, Any]) -> None:
@@ -97,6 +98,8 @@ class Memory:
         if untold.get("state_lost") and not result["kernel"]["state_lost"]:
             # The server that wrote the text does not know of this loss.
             result["text"] = f"[STATE LOST. {untold['note']}]\n{result.get('text', '')}"
+        elif untold.get("restored") and "restored" not in result["kernel"]:
+            result["text"] = f"[{untold['note']}]\n{result.get('text', '')}"
         for key, value in untold.items():
             result["kernel"][key] = result["kernel"].get(key) or value
 

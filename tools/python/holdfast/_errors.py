@@ -3,6 +3,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ._fields import restored_in
+
 
 class HoldfastError(Exception):
     """The base of this package's exceptions."""
@@ -31,3 +33,4 @@ class OperationError(HoldfastError):
         self.state_lost: bool = self.data.get("state_lost", False)
         self.cause: str | None = self.data.get("cause")
         self.note: str | None = self.data.get("note")
+        self.restored = restored_in(self.data)

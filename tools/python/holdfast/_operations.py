@@ -4,21 +4,12 @@ from __future__ import annotations
 import contextlib
 import os
 import pathlib
-from typing import Any, Dict, List, Union
+from typing import Any, List, Union
 
 from ._errors import RequestError
+from ._fields import Fields, Names, restored_in
 
 AnyPath = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
-
-
-class Fields(Dict[str, Any]):
-    """A JSON object whose keys are attributes too."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
 
 
 class Transferred(Fields):
@@ -26,6 +17,16 @@ class Transferred(Fields):
 
     files: int
     bytes: int
+
+
+class Saved(Names):
+    """What a saved file holds, and its size."""
+
+    bytes: int
+
+
+class Loaded(Names):
+    """What a new kernel got from a saved file, or from its parent."""
 
 
 class Variable(Fields):
@@ -52,6 +53,7 @@ class Variables(List[Variable]):
         self.state_lost: bool = answer.get("state_lost", False)
         self.cause: str | None = answer.get("cause")
         self.note: str | None = answer.get("note")
+        self.restored = restored_in(answer)
 
 
 def far_path(path: AnyPath) -> str:

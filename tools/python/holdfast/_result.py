@@ -4,6 +4,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ._fields import Restored, restored_in
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -18,6 +20,7 @@ class Kernel:
     ended: bool
     cause: str | None = None
     note: str | None = None
+    restored: Restored | None = None
 
 
 @dataclass(frozen=True)
@@ -57,5 +60,6 @@ def read_result(raw: dict[str, Any]) -> Result:
         return kind(**{key.name: given[key.name] for key in fields(kind) if key.name in given})
 
     keys = {key: value for key, value in raw.items() if key != "text"}
-    result: Result = build(Result, {**raw, "kernel": build(Kernel, raw["kernel"]), "raw": keys})
+    kernel = build(Kernel, {**raw["kernel"], "restored": restored_in(raw["kernel"])})
+    result: Result = build(Result, {**raw, "kernel": kernel, "raw": keys})
     return result

@@ -1,4 +1,4 @@
-"""Sessions, for threads and for asyncio. They differ only in how they wait."""
+"""What all sessions have in common, and the one for threads."""
 from __future__ import annotations
 
 import asyncio
@@ -13,8 +13,8 @@ from ._backends import Backend, address_of
 from ._connection import Call, Owner
 from ._host import Host, OnOutput, plain_time, shared_host
 from ._jobs import Origin
-from ._operations import (AnyPath, Completions, Transferred, Variables, download_target, far_path,
-                          host_path)
+from ._operations import (AnyPath, Completions, Loaded, Saved, Transferred, Variables,
+                          download_target, far_path, host_path)
 from ._process import log
 from ._result import Result, read_result
 from ._tools import Tool, as_tools
@@ -47,6 +47,8 @@ class BaseSession:
         if name is None or cwd:
             self._place["caller_cwd"] = working_directory()
         self._host = host or shared_host
+        # What a child that was made with `fork=True` got from its parent.
+        self.forked: Loaded | None = None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {' '.join(filter(None, self._owner))}>"
@@ -55,8 +57,7 @@ class BaseSession:
     def name(self) -> str:
         return self._owner.child or self._owner.session
 
-    def child(self: Self, name: str | None = None, *, tools: Tools | None = None) -> Self:
-        """A kernel of its own on the same backend, which is closed with this session."""
+    def _child(self: Self, name: str | None, tools: Tools | None) -> Self:
         if self._owner.child is not None:
             raise ValueError("a child has no children; make another child of its session")
         child = copy.copy(self)
@@ -114,6 +115,17 @@ class Session(BaseSession):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def child(self: Self, name: str | None = None, *, tools: Tools | None = None,
+              fork: bool = False) -> Self:
+        """A kernel of its own on the same backend, which is closed with this session.
+
+        With `fork`, it starts with a copy of these variables; its `forked` says what was left out.
+        """
+        child = self._child(name, tools)
+        if fork:
+            child.forked = Loaded(self._host._ask(child._operation("fork", {})))
+        return child
+
     def execute(self, code: str, *, reset: bool = False, timeout: Time | None = None,
                 tools: Tools | None = None, on_output: OnOutput | None = None,
                 wait: Time | None = None, max_tool_calls: int | None = None,
@@ -149,7 +161,7 @@ class Session(BaseSession):
                overwrite: bool = False) -> Transferred:
         """Copies a file or a folder to the kernel's machine, by default to its working directory.
 
-        Like the five calls below, it waits its turn with the cells, and raises `OperationError`.
+        Like the calls below, it waits its turn with the cells, and raises `OperationError`.
         """
         return Transferred(self._host._ask(self._upload(src, dst, overwrite)))
 
@@ -175,67 +187,10 @@ class Session(BaseSession):
         call = self._operation("complete", {"code": code, "cursor": cursor})
         return Completions(self._host._ask(call))
 
+    def save(self, path: AnyPath) -> Saved:
+        """Writes the variables to a file on this machine. It replaces only an earlier saved one."""
+        return Saved(self._host._ask(self._operation("save", {"to": host_path(path)})))
 
-class AsyncSession(BaseSession):
-    """`Session` for asyncio. Cancelling `execute` asks the cell to stop."""
-
-    async def __aenter__(self) -> AsyncSession:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.close()
-
-    def _loop(self) -> asyncio.AbstractEventLoop:
-        return asyncio.get_running_loop()
-
-    async def execute(self, code: str, *, reset: bool = False, timeout: Time | None = None,
-                      tools: Tools | None = None, on_output: OnOutput | None = None,
-                      wait: Time | None = None, max_tool_calls: int | None = None,
-                      on_timeout: Literal["kill", "interrupt"] | None = None,
-                      on_unreachable: Literal["abandon", "keep"] | None = None) -> Result:
-        """As `Session.execute`; `on_output` may be async."""
-        cell = self._cell(tools, code=code, reset=reset, timeout=timeout, wait=wait,
-                          stream=on_output is not None, max_tool_calls=max_tool_calls,
-                          on_timeout=on_timeout, on_unreachable=on_unreachable)
-        return read_result(await self._host._ask_async(cell, on_output))
-
-    async def wait(self, timeout: Time | None = None) -> Result:
-        """As `Session.wait`. Cancelling it leaves the cell running."""
-        call = self._call("wait", wait=timeout, render=True)
-        return read_result(await self._host._ask_async(call))
-
-    async def interrupt(self, force: bool = False) -> bool:
-        """As `Session.interrupt`."""
-        answer = await self._host._ask_async(self._call("interrupt", force=force))
-        return bool(answer["interrupted"])
-
-    async def close(self) -> int:
-        """As `Session.close`."""
-        return self._closed(await self._host._ask_async(self._call("close", backend=None)))
-
-    async def upload(self, src: AnyPath, dst: AnyPath | None = None, *,
-                     overwrite: bool = False) -> Transferred:
-        """As `Session.upload`. Cancelling it stops the transfer."""
-        return Transferred(await self._host._ask_async(self._upload(src, dst, overwrite)))
-
-    async def download(self, src: AnyPath, dst: AnyPath | None = None, *,
-                       overwrite: bool = False) -> Transferred:
-        """As `Session.download`. Cancelling it stops the transfer."""
-        return Transferred(await self._host._ask_async(self._download(src, dst, overwrite)))
-
-    async def set(self, name: str, value: Any) -> None:
-        """As `Session.set`."""
-        await self._host._ask_async(self._operation("set", {"name": name, "value": value}))
-
-    async def get(self, name: str) -> Any:
-        """As `Session.get`."""
-        return (await self._host._ask_async(self._operation("get", {"name": name})))["value"]
-
-    async def variables(self) -> Variables:
-        """As `Session.variables`."""
-        return Variables(await self._host._ask_async(self._operation("variables", {})))
-
-    async def complete(self, code: str, cursor: int | None = None) -> Completions:
-        """As `Session.complete`."""
-        call = self._operation("complete", {"code": code, "cursor": cursor})
-        return Completions(await self._host._ask_async(call))
+    def restore(self, path: AnyPath) -> Loaded:
+        """Replaces the kernel with one that has the file's variables. A failure keeps the old."""
+        return Loaded(self._host._ask(self._operation("restore", {"from": host_path(path)})))

@@ -195,10 +195,12 @@ struct CloseResult {
   std::vector<std::string> problems;
 };
 
-/// A loss of the kernel that its next cell has yet to report.
+/// A loss of the kernel, or the restore after one, that its next cell has yet to report.
 struct Loss {
+  /// Empty if the loss itself has been reported.
   std::string cause;
   std::string note;
+  std::optional<Restored> restored{};
 };
 
 /// A transfer, or a call about variables, has failed. docs/files.md lists the codes.
@@ -208,7 +210,7 @@ public:
       : Error(message), error_code(std::move(code)), loss(std::move(pending_loss)) {}
 
   std::string error_code;
-  /// Only from `get` and `variables`.
+  /// Only from `get`, `variables`, `save`, `restore` and `fork`.
   std::optional<Loss> loss;
 };
 
@@ -243,6 +245,22 @@ struct Completions {
   std::size_t start = 0;
 };
 
+struct Saved {
+  std::uint64_t names = 0;
+  /// The file's size.
+  std::uint64_t bytes = 0;
+  std::vector<LostName> lost;
+  std::optional<Loss> loss;
+};
+
+/// What a kernel got from a saved file.
+struct Loaded {
+  std::uint64_t names = 0;
+  std::vector<LostName> lost;
+};
+
+struct Forked;
+
 /// Names one kernel's owner on one backend. Copies are cheap, and dropping them closes nothing.
 class Session {
 public:
@@ -272,12 +290,26 @@ public:
   /// `cursor` counts characters, and is the end of `code` if empty.
   [[nodiscard]] Completions complete(const std::string& code,
                                      std::optional<std::size_t> cursor = {}) const;
+  /// Writes the variables to a file on this machine, which replaces only an earlier saved file.
+  Saved save(const std::string& to) const;
+  /// Replaces the kernel with one that has the file's variables. A failure keeps the old kernel.
+  Loaded restore(const std::string& from) const;
+  /// `child(id)`, with a new kernel that has a copy of this session's variables.
+  Forked fork(std::string id) const;
 
 private:
   friend class Host;
   struct State;
   explicit Session(std::shared_ptr<const State> state);
   std::shared_ptr<const State> state_;
+};
+
+struct Forked {
+  Session child;
+  std::uint64_t names = 0;
+  std::vector<LostName> lost;
+  /// The parent's.
+  std::optional<Loss> loss;
 };
 
 /// Runs cells from a thread of its own. Any thread may call it and its sessions, callbacks
