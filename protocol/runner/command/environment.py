@@ -88,4 +88,5 @@ def prepare(request: Json) -> list[str]:
     first = os.path.dirname(sys.executable or "")
     if first and path.split(":")[0] != first and is_own_environment():
         environ["PATH"] = f"{first}:{path}"
+    origin.passed, origin.first_variables = list(passed), dict(environ)
     return [value for value in passed.values() if value]

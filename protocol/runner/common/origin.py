@@ -9,3 +9,6 @@ first_cwd = ""
 start_time = time()
 # The names of the inherited variables that looked secret.
 withheld: list[str] = []
+# The names in `pass_env`, and all variables as the first cell finds them.
+passed: list[str] = []
+first_variables: dict[str, str] = {}
