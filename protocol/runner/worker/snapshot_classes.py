@@ -1,0 +1,180 @@
+"""Saves classes by value, and their instances without running a constructor again."""
+from __future__ import annotations
+
+import abc
+from typing import Any
+
+from . import snapshot_code
+from .snapshot_builders import Call, Lost, builder, package_of, update_dict, with_state
+from .standard_library import StandardLibrary
+
+with StandardLibrary():
+    from collections import OrderedDict, defaultdict, deque
+    from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
+
+HEAP_TYPE = 1 << 9
+METHODS = FunctionType, classmethod, staticmethod, property
+PICKLING_HOOKS = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__",
+                  "__getnewargs_ex__"}
+IMMUTABLE: Any = int, float, complex, str, bytes, tuple
+MUTABLE: Any = OrderedDict, defaultdict, dict, list, set, deque
+abc_internals: Any = abc
+
+
+@builder
+def make_class(meta: Any, name: str, bases: tuple[type, ...], body: dict[str, Any]) -> Any:
+    """Runs no metaclass and no `__init_subclass__`: what they did is among the saved members."""
+    if not snapshot_code.same_python and any(
+            package_of(each) not in ("__main__", "abc", "builtins") for each in meta.__mro__):
+        raise Lost(snapshot_code.OTHER_PYTHON)
+    hooks = {each: vars(each)["__init_subclass__"] for base in bases for each in base.__mro__
+             if each.__flags__ & HEAP_TYPE and type(vars(each).get("__init_subclass__")) in METHODS}
+    try:
+        for each in hooks:
+            type.__setattr__(each, "__init_subclass__", classmethod(lambda _: None))
+        cls = type.__new__(meta, name, bases, body)
+    finally:
+        for each, hook in hooks.items():
+            type.__setattr__(each, "__init_subclass__", hook)
+    if isinstance(cls, abc.ABCMeta):
+        abc_internals._abc_init(cls)
+    return cls
+
+
+@builder
+def set_members(cls: type, members: dict[str, Any]) -> None:
+    for name, value in members.items():
+        type.__setattr__(cls, name, value)
+
+
+@builder
+def fill_class(cls: Any, state: Any) -> None:
+    _, members, registered = state
+    set_members(cls, members)
+    for each in registered:
+        abc.ABCMeta.register(cls, each)
+
+
+def reduce_class(cls: Any) -> Any:
+    members = {name: value for name, value in vars(cls).items() if name != "_abc_impl" and not (
+        type(value) in (MemberDescriptorType, GetSetDescriptorType) and value.__objclass__ is cls)}
+    body = {name: members.pop(name) for name in ("__module__", "__slots__") if name in members}
+    body["__qualname__"] = cls.__qualname__
+    methods = {name: members.pop(name) for name in list(members) if type(members[name]) in METHODS}
+    registered = []
+    if isinstance(cls, abc.ABCMeta):
+        registered = [each() for each in abc_internals._get_dump(cls)[0] if each()]
+    # Methods come first, since other members may be instances that need them to load.
+    return with_state(make_class, (type(cls), cls.__name__, cls.__bases__, body), fill_class,
+                      (Call(set_members, (cls, methods)), members, registered))
+
+
+def slots_of(value: Any) -> list[tuple[type, str, Any]]:
+    found = []
+    for owner in type(value).__mro__:
+        if "__slots__" in vars(owner):
+            for name, slot in vars(owner).items():
+                if type(slot) is MemberDescriptorType:
+                    try:
+                        found.append((owner, name, slot.__get__(value)))
+                    except AttributeError:
+                        pass
+    return found
+
+
+def dict_of(value: Any) -> dict[str, Any]:
+    return object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
+
+
+def builtin_base(kind: type) -> Any:
+    """The built-in type that holds an instance's data, if its class adds only Python to that."""
+    for each in kind.__mro__:
+        if each is object or each in IMMUTABLE or each in MUTABLE:
+            return each
+        if package_of(each) not in ("__main__", "abc", "typing", "collections"):
+            break
+    return None
+
+
+def reruns_code(kind: type) -> bool:
+    """Whether pickle would rebuild an instance through methods that were not written for that."""
+    base = builtin_base(kind)
+    if not base or package_of(kind) != "__main__":
+        return False
+    own = {name for each in kind.__mro__[:kind.__mro__.index(base)]
+           if "_fields" not in vars(each) for name in vars(each)}
+    return not own & PICKLING_HOOKS and (base in MUTABLE or bool(
+        own & {"__new__", "__getattr__", "__getattribute__", "__setattr__"}))
+
+
+@builder
+def make_instance(kind: type, base: Any, arguments: tuple[Any, ...]) -> Any:
+    value = base.__new__(kind, *arguments)
+    if base in (deque, defaultdict):
+        base.__init__(value, *arguments)
+    return value
+
+
+@builder
+def fill_instance(value: Any, state: Any) -> None:
+    base, items, attributes, slots = state
+    if issubclass(base, dict):
+        for key, item in items:
+            base.__setitem__(value, key, item)
+    elif items:
+        (set.update if base is set else base.extend)(value, items)
+    dict_of(value).update(attributes)
+    for owner, name, item in slots:
+        vars(owner)[name].__set__(value, item)
+
+
+def reduce_instance(value: Any) -> Any:
+    base = builtin_base(type(value))
+    arguments = (base.__getnewargs__(value) if base in IMMUTABLE
+                 else ((), value.maxlen) if base is deque
+                 else (value.default_factory,) if base is defaultdict else ())
+    items = (list(base.items(value)) if issubclass(base, dict)
+             else list(base.__iter__(value)) if base in MUTABLE else [])
+    return with_state(make_instance, (type(value), base, arguments), fill_instance,
+                      (base, items, dict_of(value), slots_of(value)))
+
+
+def reduce_member(member: Any) -> Any:
+    """A member of an enum that is saved by value, and so can't look it up yet."""
+    mixed = type(member)._member_type_
+    base = next((each for each in IMMUTABLE if issubclass(mixed, each)), object)
+    arguments = () if base is object else base.__getnewargs__(member)
+    return with_state(make_instance, (type(member), base, arguments), update_dict, vars(member))
+
+
+@builder
+def make_exception(kind: type, base: Any, arguments: tuple[Any, ...]) -> Any:
+    error = base.__new__(kind, *arguments)
+    base.__init__(error, *arguments)
+    return error
+
+
+@builder
+def fill_exception(error: BaseException, state: Any) -> None:
+    fields, attributes, slots = state
+    for name, value in fields.items():
+        object.__setattr__(error, name, value)
+    fill_instance(error, (object, (), attributes, slots))
+
+
+def reduce_exception(error: Any) -> Any:
+    """Pickle's own way calls the class with `args`, which its `__init__` may change again."""
+    order = type(error).__mro__
+    base: Any = next(each for each in order if package_of(each) == "builtins")
+    if any(PICKLING_HOOKS & set(vars(each)) for each in order[:order.index(base)]):
+        return NotImplemented
+    # `obj` is whatever lacked an attribute, and the other two are read-only parts of a group.
+    names = [name for each in base.__mro__ for name, field in vars(each).items()
+             if type(field) is MemberDescriptorType
+             and name not in ("obj", "message", "exceptions")]
+    fields = {name: value for name in ("args", "__cause__", "__context__", *names)
+              if (value := getattr(error, name, None)) is not None}
+    arguments = ((error.message, error.exceptions) if "ExceptionGroup" in base.__name__
+                 else base.__reduce__(error)[1])
+    return with_state(make_exception, (type(error), base, arguments), fill_exception,
+                      (fields, vars(error), slots_of(error)))

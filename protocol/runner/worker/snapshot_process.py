@@ -1,0 +1,106 @@
+"""Saves what cells changed in the process: its directory, path, variables and random state."""
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from ..common import loader, origin
+from . import context
+from .snapshot_builders import globals_of, import_module, is_standard
+
+# Stands for the value that a variable such as PATH had at the start. No value can hold it.
+INHERITED = "\0"
+
+
+def is_ours(path: str) -> bool:
+    return bool(context.directory) and path.startswith(context.directory + "/")
+
+
+def changed_variables(given: dict[str, str]) -> dict[str, str | None]:
+    first = origin.first_variables
+    secrets = [first[name] for name in origin.passed if first.get(name)]
+    changed: dict[str, str | None] = {}
+    for name in {*first, *os.environ} - {*origin.passed, "PWD"}:
+        value = os.environ.get(name)
+        if value and name.endswith("PATH"):
+            value = ":".join(entry for entry in value.split(":") if not is_ours(entry)) or None
+        if name.startswith("HOLDFAST_") or value == given.get(name, first.get(name)) or any(
+                secret in (value or "") for secret in secrets):
+            continue
+        if value and name.endswith("PATH") and first.get(name):
+            value = f":{value}:".replace(f":{first[name]}:", f":{INHERITED}:")[1:-1]
+        changed[name] = value
+    return changed
+
+
+def save_process() -> dict[str, Any]:
+    workspace = loader.modules.get("worker.workspace")
+    given = workspace.given_variables if workspace else {}
+    variables = changed_variables(given)
+    try:
+        directory = os.getcwd()
+    except OSError:
+        directory = ""
+    first = [at for at, entry in enumerate(sys.path) if entry and entry in loader.cell_path]
+    return {
+        "directory": directory, "variables": variables,
+        "asked": (workspace.asked.path, workspace.named) if workspace else (
+            origin.first_cwd or origin.start_directory, bool(origin.first_cwd)),
+        # The host gives these again, which must not undo what a cell did to them.
+        "given": {name: given[name] for name in variables if name in given},
+        "path": [(at if at < min(first, default=0) else None, entry)
+                 for at, entry in enumerate(sys.path) if type(entry) is str and entry
+                 and entry not in loader.cell_path and not is_ours(entry)],
+        "python": sys.version_info[:2], "random": random_states()}
+
+
+def load_process(saved: dict[str, Any]) -> None:
+    (asked, named), directory = saved["asked"], saved["directory"]
+    workspace: Any = None
+    if "worker.workspace" in loader.sources:
+        from . import workspace
+        workspace.given_variables.update(saved["given"])
+    # A kernel that only stayed where it started has no directory to carry to another machine.
+    if (named or directory != asked) and os.path.isdir(directory) and os.access(directory, os.X_OK):
+        os.chdir(directory)
+        os.environ["PWD"] = directory
+        if workspace:
+            workspace.asked, workspace.named = workspace.Place(asked), named
+            workspace.import_roots.add(asked)
+        elif named:
+            origin.first_cwd = asked
+    for name, value in saved["variables"].items():
+        if name in origin.passed:
+            continue
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value.replace(INHERITED, origin.first_variables.get(name, ""))
+    for at, entry in saved["path"]:
+        fits = saved["python"] == sys.version_info[:2] or not entry.endswith("-packages")
+        if fits and entry not in sys.path and os.path.exists(entry):
+            sys.path.insert(len(sys.path) if at is None else at, entry)
+
+
+def random_states() -> dict[str, Any]:
+    states = {}
+    if is_standard("random"):
+        states["random"] = sys.modules["random"].getstate()
+    if generator := globals_of("numpy.random.mtrand").get("_rand"):
+        state = generator.get_state(legacy=False)
+        if state["bit_generator"] == "MT19937":
+            state["state"]["key"] = state["state"]["key"].tolist()
+            states["numpy.random"] = state
+    return states
+
+
+def load_random(states: dict[str, Any]) -> None:
+    """This comes last, since loading a variable may draw numbers."""
+    for name, state in states.items():
+        try:
+            module = import_module(name)
+            (module.setstate if name == "random" else module.set_state)(state)
+        except Exception:
+            # This machine lacks the library, so nothing can draw from it.
+            pass

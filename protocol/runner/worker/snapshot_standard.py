@@ -1,0 +1,172 @@
+"""Saves objects of the standard library and of the runner that pickle refuses or gets wrong."""
+from __future__ import annotations
+
+import builtins
+import gc
+import sys
+from typing import Any, Callable
+
+from ..common import loader
+from . import features
+from .snapshot_builders import Lost, builder, set_attributes, update_dict, with_state
+from .standard_library import StandardLibrary
+
+with StandardLibrary():
+    import weakref
+    from types import MappingProxyType
+
+RUNNER_CLASSES = "SList", "CapturedIO", "CapturedDisplay", "TimeitResult"
+
+
+@builder
+def make_proxy(mapping: Any) -> Any:
+    return MappingProxyType(mapping)
+
+
+@builder
+def make_dict_view(kind: type, method: str, mapping: Any) -> Any:
+    return getattr(kind, method)(mapping)
+
+
+def reduce_dict_view(view: Any) -> Any:
+    kind, _, method = type(view).__name__.partition("_")
+    owner = dict if kind == "dict" else sys.modules["collections"].OrderedDict
+    return make_dict_view, (owner, method, gc.get_referents(view)[0])
+
+
+@builder
+def make_reference(target: Any) -> Any:
+    # A new set is gone at once, which leaves a dead reference.
+    return weakref.ref(set() if target is None else target)
+
+
+def reduce_reference(reference: Any) -> Any:
+    if reference.__callback__:
+        raise Lost("a weak reference with a callback")
+    return make_reference, (reference(),)
+
+
+def reduce_weak_mapping(mapping: Any) -> Any:
+    return type(mapping), (), None, None, iter(list(mapping.items()))
+
+
+def reduce_wrapper(method: Any) -> Any:
+    return with_state(type(method), (method.__func__,), update_dict, vars(method))
+
+
+def reduce_property(value: Any) -> Any:
+    parts = value.fget, value.fset, value.fdel, value.__doc__
+    if type(value) is property:
+        return property, parts
+    return with_state(make_property, (type(value), parts), update_dict,
+                      getattr(value, "__dict__", {}))
+
+
+@builder
+def make_property(kind: Any, parts: Any) -> Any:
+    value = property.__new__(kind)
+    property.__init__(value, *parts)
+    return value
+
+
+def reduce_cached_property(value: Any) -> Any:
+    return with_state(type(value), (value.func,), set_attributes, {"attrname": value.attrname})
+
+
+@builder
+def make_typing(kind: Any, arguments: Any, options: dict[str, Any], module: str) -> Any:
+    value = kind(*arguments, **options)
+    try:
+        value.__module__ = module
+    except AttributeError:
+        # An alias takes the module of its caller, and keeps it.
+        pass
+    return value
+
+
+def reduce_typing(value: Any) -> Any:
+    """Pickle saves these by name, which a cell's own don't have until they are loaded."""
+    if value.__module__ not in ("__main__", "typing", None) or (
+            vars(sys.modules["typing"]).get(value.__name__) is value):
+        return NotImplemented
+    arguments = [value.__name__, *getattr(value, "__constraints__", ())]
+    arguments += [getattr(value, name) for name in ("__supertype__", "__value__")
+                  if hasattr(value, name)]
+    options = {name: getattr(value, f"__{name}__") for name in (
+        "bound", "covariant", "contravariant", "infer_variance", "type_params")
+        if getattr(value, f"__{name}__", None)}
+    if getattr(value, "has_default", bool)():
+        options["default"] = value.__default__
+    return make_typing, (type(value), arguments, options, value.__module__)
+
+
+def reduce_forward(value: Any) -> Any:
+    """It holds compiled code, which would tie it to one version of Python."""
+    return NotImplemented if sys.version_info >= (3, 14) else (
+        type(value), (value.__forward_arg__,))
+
+
+def reduce_proxy(_: Any) -> Any:
+    raise Lost("a weak proxy")
+
+
+# By the package and name of the exact type.
+REDUCERS: dict[str, Callable[[Any], Any]] = {
+    "builtins.mappingproxy": lambda proxy: (make_proxy, (gc.get_referents(proxy)[0],)),
+    "builtins.classmethod": reduce_wrapper,
+    "builtins.staticmethod": reduce_wrapper,
+    "functools.cached_property": reduce_cached_property,
+    "_struct.Struct": lambda value: (type(value), (value.format,)),
+    "_weakrefset.WeakSet": lambda value: (type(value), (list(value),)),
+    "weakref.WeakKeyDictionary": reduce_weak_mapping,
+    "weakref.WeakValueDictionary": reduce_weak_mapping,
+    "typing.ForwardRef": reduce_forward,
+    # Python 3.14 keeps a class's whole dictionary for its annotations, with this cache in it.
+    "_abc._abc_data": lambda _: (tuple, ()),
+    **dict.fromkeys(("builtins.weakref", "weakref.ReferenceType"), reduce_reference),
+    **dict.fromkeys(("builtins.weakproxy", "builtins.weakcallableproxy", "weakref.ProxyType",
+                     "weakref.CallableProxyType"), reduce_proxy),
+    **{f"builtins.{kind}_{part}": reduce_dict_view
+       for kind in ("dict", "odict") for part in ("keys", "values", "items")},
+    **{f"typing.{name}": reduce_typing
+       for name in ("TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "TypeAliasType")},
+}
+
+
+@builder
+def load_tools(module: str, offered: Any, name: str | None) -> Any:
+    """The next cell replaces what is offered, and each call is checked against that."""
+    if module != features.tools_module:
+        features.offer_tools(features.cell_count, None, module)
+    from . import tools
+    features.tools_loaded = True
+    tools.register(module, offered)
+    return getattr(tools.module, name) if name else tools.module
+
+
+@builder
+def runner_value(name: str) -> Any:
+    if name not in RUNNER_CLASSES:
+        return getattr(builtins, name)
+    from . import commands, output_magics, timing
+    return {**vars(commands), **vars(output_magics), **vars(timing)}[name]
+
+
+def reduce_runner_value(value: Any) -> Any:
+    """For a module, function or class. Returns None if it is not the runner's."""
+    tools = loader.modules.get("worker.tools")
+    owner = str(getattr(value, "__globals__", {}).get("__name__")
+                or getattr(value, "__module__", ""))
+    if tools:
+        where = tools.module.__name__, tools.offered or []
+        if value is tools.module:
+            return load_tools, (*where, None)
+        if value is tools.ToolError or owner == "holdfast.worker.stubs":
+            return load_tools, (*where, value.__name__)
+        if owner == tools.__name__ and value.__name__ == "late":
+            return load_tools, (*where, value.__closure__[0].cell_contents)
+    if not owner.startswith(("holdfast.worker.", "holdfast.common.")):
+        return None
+    if value.__name__ in RUNNER_CLASSES or vars(builtins).get(value.__name__) is value:
+        return runner_value, (value.__name__,)
+    raise Lost("a part of the kernel itself")
