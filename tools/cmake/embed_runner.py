@@ -13,8 +13,10 @@ import marshal
 import re
 import sys
 import zlib
+from fnmatch import fnmatchcase
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
+from typing import Iterable
 
 # A `client` command carries 46 KiB of stdin, and frames need their share.
 PROGRAM_LIMIT = 40 * 1024
@@ -32,28 +34,33 @@ PACKS = {
     "magics": ("worker.autoreload", "worker.cell_syntax", "worker.commands", "worker.file_magics",
                "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
                "worker.stale_modules", "worker.timing"),
-    "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
-               "worker.history", "worker.installs", "worker.withheld"),
+    "habits": ("supervisor.crash", "supervisor.orderly_end", "supervisor.requests",
+               "worker.class_sources", "worker.event_loop", "worker.habits", "worker.history",
+               "worker.installs", "worker.withheld"),
     "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
              "supervisor.pull", "supervisor.whole_output"),
     "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
                    "worker.channel", "worker.completion", "worker.download", "worker.isolation",
                    "worker.json_forms", "worker.json_writer", "worker.operation", "worker.staging",
                    "worker.summaries", "worker.upload", "worker.values", "worker.variables"),
+    "checkpoints": ("worker.checkpoint*", "worker.snapshot*"),
 }
 # Bytecode is twice the size of source, and every local start would have to read it.
 # Any cell that imports needs `imported_files`.
 WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "supervisor.crash",
                     "worker.event_loop"} - {"worker.imported_files"}
-# Even on `local` this one is sent as frames, so that a start does not have to read it.
-LATER_PACK = "operations"
+# Even on `local` these are sent as frames, so that a start does not have to read them.
+LATER_PACKS = ("operations", "checkpoints")
+# A `once` command may get no `habits`, so its program has these too.
+ALSO_IN_ONCE = {"supervisor.orderly_end", "supervisor.requests"}
 LOADER = "common.loader"
 ENTRY = "command.main"
 # A program has what its entry imports, less the packs and these modules of other modes.
 OTHER_MODES = {
     "spawn": ("command.once",),
     "once": ("command.spawn", "command.attach", "command.dead_kernel", "common.wire_files",
-             "supervisor.death_record", "supervisor.journal", "supervisor.secrets"),
+             "supervisor.death_record", "supervisor.journal", "supervisor.secrets",
+             "command.checkpoint_removal", "common.checkpoint_places"),
     "attach": ("command.spawn", "command.once"),
 }
 
@@ -144,12 +151,17 @@ def imports_of(name: str, text: str) -> set[str]:
     return found
 
 
-def core_of(modules: dict[str, str], left_out: set[str]) -> dict[str, str]:
+def modules_of(packs: Iterable[str], modules: dict[str, str]) -> dict[str, str]:
+    return {name: text for pack in packs for pattern in PACKS[pack]
+            for name, text in modules.items() if fnmatchcase(name, pattern)}
+
+
+def core_of(modules: dict[str, str], mode: str) -> dict[str, str]:
     """The modules that the entry needs, directly or through a pack, less the packs' own."""
-    names = [LOADER, ENTRY]
+    names, left_out = [LOADER, ENTRY], set(OTHER_MODES[mode])
     for name in names:
         names += sorted(imports_of(name, modules[name]) - left_out - set(names))
-    packed = {name for pack in PACKS.values() for name in pack}
+    packed = set(modules_of(PACKS, modules)) - (ALSO_IN_ONCE if mode == "once" else set())
     return {name: modules[name] for name in sorted(set(names) - packed)}
 
 
@@ -189,7 +201,8 @@ def portable_program(modules: dict[str, str]) -> bytes:
 
 def compiled_program(modules: dict[str, str]) -> bytes:
     """A line, then the modules' sources and this Python's bytecode for them."""
-    modules = {name: text for name, text in modules.items() if name not in PACKS[LATER_PACK]}
+    later = modules_of(LATER_PACKS, modules)
+    modules = {name: text for name, text in modules.items() if name not in later}
     compiled = {name: marshal.dumps(compile(text, "<holdfast>/" + name, "exec", dont_inherit=True))
                 for name, text in modules.items() if name not in WITHOUT_BYTECODE}
     # Every Python 3 reads format 2, and its bytes are the same in every build.
@@ -197,7 +210,7 @@ def compiled_program(modules: dict[str, str]) -> bytes:
     line = BOOTSTRAP.format(
         unfit=unfit_frame(), unpack=FROM_STDIN.format(size=len(data), magic=MAGIC_NUMBER),
         loader=f"marshal.loads(c[{LOADER!r}]) if c else {COMPILE_LOADER}",
-        extras=f",c,{[pack for pack in PACKS if pack != LATER_PACK]}")
+        extras=f",c,{[pack for pack in PACKS if pack not in LATER_PACKS]}")
     return line.encode("ascii") + data
 
 
@@ -212,12 +225,10 @@ def definition(name: str, content: bytes) -> str:
 def main(runner: str, output: str, program_directory: str | None = None) -> None:
     modules = {f"{path.parent.name}.{path.stem}": read_module(path)
                for path in sorted(Path(runner).glob("*/[a-z]*.py"))}
-    parts = {mode + "_program": portable_program(core_of(modules, set(left_out)))
-             for mode, left_out in OTHER_MODES.items()}
+    parts = {mode + "_program": portable_program(core_of(modules, mode)) for mode in OTHER_MODES}
     parts["compiled_program"] = compiled_program(modules)
-    for pack, names in PACKS.items():
-        parts[pack + "_pack"] = pack.encode() + b"\n" + deflate(
-            {name: modules[name] for name in names})
+    for pack in PACKS:
+        parts[pack + "_pack"] = pack.encode() + b"\n" + deflate(modules_of([pack], modules))
     Path(output).write_text(
         "// Generated by tools/cmake/embed_runner.py from protocol/runner/.\n"
         '#include "protocol/wire/runner_program.hpp"\n\n'

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..common.codec import frame
 from ..common.descriptors import write_all
 from ..common.files import LAST_OUTPUT, is_private, remove
+from ..common.loader import sources
 from ..common.machine import LINUX
 from ..common.messages import pack
 from .reach import reach, read_state
@@ -105,14 +106,23 @@ def request_end(path: str, incarnation: str | None, keep: bool, brief: bool) -> 
     return True
 
 
+def forget_checkpoint(kernel: Json) -> None:
+    if kernel.get("checkpoint") and "command.checkpoint_removal" in sources:
+        from .checkpoint_removal import remove_checkpoint
+        remove_checkpoint(kernel["checkpoint"], lock_holder)
+
+
 def dispose_all(kernels: list[Json], keep: bool, brief: bool) -> list[str] | None:
     """Returns the directories that were kept for their last output, or None if not yet done."""
     unread = []
     for kernel in kernels:
         path, incarnation = kernel["dir"], kernel.get("incarnation")
+        # A kernel that finds its checkpoint gone does not save as it ends.
+        forget_checkpoint(kernel)
         ours = not incarnation or read_state(path).get("incarnation") in (None, incarnation)
         if not request_end(path if ours else "", incarnation, keep, brief):
             return None
+        forget_checkpoint(kernel)
         if not ours or not is_kernel_directory(path):
             continue
         if keep and os.path.exists(path + LAST_OUTPUT):

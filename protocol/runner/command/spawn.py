@@ -5,6 +5,7 @@ import os
 from time import time
 from typing import TYPE_CHECKING
 
+from ..common import origin
 from ..common.codec import document
 from ..common.descriptors import redirect_to_null
 from ..common.files import STATE, is_private, paths_in, remove
@@ -111,7 +112,8 @@ def spawn(request: Json, rest: bytes, unread: list[str]) -> None:
         from ..supervisor.last_output import collect
         inherited = collect(unread, secrets)
     name = "holdfast-" + request["id"]
-    directory = Directory(os.urandom(8).hex(), True)
+    origin.incarnation = os.urandom(8).hex()
+    directory = Directory(origin.incarnation, True)
     problems = []
     path = ""
     for base in places:

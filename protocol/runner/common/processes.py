@@ -5,7 +5,10 @@ import os
 from _signal import SIGINT  # type: ignore[import]
 from time import monotonic
 
-from .machine import process_fields
+from .files import read_small
+
+# The name of a process that saves a checkpoint. It is no job of the kernel's, and outlives it.
+SAVER = "holdfast-saver"
 
 
 class Process:
@@ -28,7 +31,9 @@ def scan() -> list[Process]:
         names = [name for name in os.listdir("/proc") if name.isdigit()]
     except OSError:
         return []
-    return [Process(int(name), fields) for name in names if (fields := process_fields(name))]
+    stats = {name: read_small(f"/proc/{name}/stat").rpartition(")") for name in names}
+    return [Process(int(name), fields.split()) for name, (start, _, fields) in stats.items()
+            if fields and not start.endswith(SAVER)]
 
 
 def descendants(root: int, everyone: list[Process]) -> list[Process]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .worker_process import WorkerProcess
 
 # The terms of a cell that its worker acts on.
-WORKER_TERMS = ("tools", "tools_module", "cwd", "caller_cwd", "env", "script")
+WORKER_TERMS = ("tools", "tools_module", "cwd", "caller_cwd", "env", "script", "checkpoint")
 # A cell that is interrupted at its deadline is killed after this long.
 TIMEOUT_GRACE_SECONDS = 2.0
 # On `files`, events are small so that replies can shrink, for transports that cut long output.

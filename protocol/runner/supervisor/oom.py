@@ -51,6 +51,11 @@ class OomWatch:
         if now > self.read_at + SHORTEST_SECONDS:
             self.read_at, self.counted = now, oom_kills(self.counter)
 
+    def recount(self) -> None:
+        """Another process has died, and its kill must not be blamed for the worker's death."""
+        self.counted = oom_kills(self.counter)
+        self.due = monotonic() + SHORTEST_SECONDS
+
     def on_time(self, now: float) -> None:
         self.due = now + LONGEST_SECONDS
         if self.counted > self.outlived and not is_dying(self.worker):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .kernel import Kernel
     from .peer import Peer
 
-WORKER_TERMS = ("kind", "arguments", "cwd", "caller_cwd", "env")
+WORKER_TERMS = ("kind", "arguments", "cwd", "caller_cwd", "env", "checkpoint")
 # Python misses a signal that comes just before a call that blocks, so it is repeated.
 SIGNAL_SECONDS = 0.1
 # No host's window is this wide, so input beyond it is ignored.

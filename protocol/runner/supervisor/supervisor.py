@@ -108,7 +108,9 @@ class Supervisor:
             kernel.oom.on_time(now)
         if now >= self.preload_at:
             self.preload_at = NEVER
-            from . import ending, orderly_end  # noqa: F401
+            from . import ending  # noqa: F401
+            if kernel.cell:
+                from . import orderly_end  # noqa: F401
             if kernel.leaves_record:
                 from . import death_record  # noqa: F401
 
@@ -155,6 +157,8 @@ class Supervisor:
         if self.worker.status is None:
             if numbers:
                 self.leave("signal", numbers.pop())
+            else:
+                self.kernel.oom.recount()
         elif leaving and children_left and not self.kernel.gone:
             leaving.check_at = min(leaving.check_at, monotonic())
         else:

@@ -22,6 +22,10 @@ first_path: str | None
 rewrite: Callable[[Any], None] | None = None
 # The user's own modules, by name: the file, and its `mtime` and `size` at the import.
 imported: dict[str, tuple[str, Any]] = {}
+# The `Checkpointing`, once a cell or an operation has asked for checkpoints.
+checkpoints: Any = None
+# True from a cell's start until `checkpoints` has counted its end.
+mid_cell = False
 before_cell: dict[str, Callable[[], None]] = {}
 after_cell: dict[str, Callable[[], None]] = {}
 

@@ -6,14 +6,16 @@ from _signal import (SIG_SETMASK, SIG_UNBLOCK, SIGINT,  # type: ignore[import]
 from sys import getrecursionlimit, setrecursionlimit
 from typing import TYPE_CHECKING, Any, Callable
 
-from . import signals
+from ..common import loader
+from . import context, features, signals
 from .channel import Abandoned, Channel, Failure, failure_of
 from .workspace import prepare
 
 if TYPE_CHECKING:
     from ..common.codec import Json
 
-WITH_INPUT = ("upload", "set")
+WITH_INPUT = ("upload", "set", "load")
+CHANGING_VARIABLES = ("set", "load")
 ERROR_CHARACTERS = 1000
 # A cell may have left a limit that is too low to import a module or to walk a value.
 LEAST_RECURSION_LIMIT = 1000
@@ -35,6 +37,12 @@ def function_for(kind: str) -> Callable[[Channel, Json], None]:
     if kind == "complete":
         from .completion import complete
         return complete
+    if kind == "restore" and "worker.checkpointing" in loader.sources:
+        from .checkpoint_restore import restore
+        return restore
+    if kind in ("save", "load") and "worker.checkpointing" in loader.sources:
+        from .checkpoint_transfer import load, save
+        return save if kind == "save" else load
     raise Failure("bad_data", f"this kernel knows no operation {kind!r}")
 
 
@@ -53,6 +61,8 @@ def run(channel: Channel, terms: Json) -> None:
 
     # The worker puts its own handler back before it takes the next order.
     signals.handle_unguarded(SIGINT, on_abandon)
+    if terms["checkpoint"]:
+        features.start_checkpoints(terms["checkpoint"])
     function = function_for(terms["kind"])
     if terms["kind"] in WITH_INPUT:
         channel.open_input()
@@ -90,6 +100,8 @@ def perform(send: Callable[[bytes], None], index: int, terms: Json) -> None:
             outcome = outcome_of(error)
         for cleanup in channel.cleanups:
             cleanup()
+        if context.checkpoints and channel.committed and terms["kind"] in CHANGING_VARIABLES:
+            context.checkpoints.end_change()
         channel.report("end", outcome)
         channel.close()
     finally:

@@ -6,7 +6,7 @@ import faulthandler
 from _signal import SIG_DFL, SIGINT, SIGTERM, getsignal, pthread_sigmask, signal
 from _thread import get_ident
 from os import getpid, register_at_fork, write
-from typing import Any
+from typing import Any, Callable
 
 in_cell = False
 # Set once the worker has begun to end, after which no signal of ours may disturb it.
@@ -16,6 +16,8 @@ worker = getpid()
 terminated_fd = -1
 # The threads that have blocked SIGTERM only for the time of a fork.
 forking: set[int] = set()
+# Set while a snapshot is taken. In the copy it does not return.
+on_fork: Callable[[], None] | None = None
 
 
 def complain(error: BaseException) -> None:
@@ -45,6 +47,8 @@ def before_fork() -> None:
 
 
 def after_fork() -> None:
+    if on_fork:
+        on_fork()
     if getpid() != worker and getsignal(SIGTERM) is on_sigterm:
         faulthandler.unregister(SIGTERM)
         signal(SIGTERM, SIG_DFL)

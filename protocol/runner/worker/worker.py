@@ -106,6 +106,8 @@ class Worker:
     def finish(self, deadline: float, owns_alarm: bool) -> None:
         threading = sys.modules.get("threading")
         try:
+            if context.checkpoints:
+                context.checkpoints.finish()
             self.streams.restore()
             threads = [thread.name for thread in threading.enumerate()[1:]] if threading else []
             self.send(self.reports, pack("leaving", list(map(str, threads))))
@@ -126,7 +128,10 @@ class Worker:
                 # While the report is on its way, undo what would cripple the next cell.
                 self.streams.restore()
                 signals.restore()
-                features.between_cells(None if self.buffer else self.orders.fd)
+                orders = None if self.buffer else self.orders.fd
+                if context.checkpoints:
+                    context.checkpoints.between_cells(orders)
+                features.between_cells(orders)
                 verb, *order = receive(self.orders.fd, self.buffer)
                 if verb == "exit":
                     return float(order[0])
@@ -171,6 +176,8 @@ class Worker:
 
     def run(self, count: int, code: str, terms: Json) -> bytes:
         """Returns the report."""
+        if terms.get("checkpoint"):
+            features.start_checkpoints(terms["checkpoint"])
         if terms.get("cwd") or terms.get("caller_cwd") or terms.get("env"):
             from .workspace import prepare
             if problem := prepare(terms):
@@ -182,7 +189,7 @@ class Worker:
         try:
             try:
                 features.offer_tools(count, terms.get("tools"), terms.get("tools_module"))
-                signals.in_cell = True
+                signals.in_cell = context.mid_cell = True
                 self.send(self.begun, pack("begun", count))
                 if script:
                     from .script import AsScript
@@ -204,6 +211,8 @@ class Worker:
             self.leave_if_forked(code_of_exit, traceback)
         self.leave_if_forked(0, ())
         self.streams.flush()
+        if context.checkpoints:
+            context.checkpoints.end_cell(count)
         return pack("done", count, status, error, value, traceback)
 
     def leave_if_forked(self, code: int, traceback: Message) -> None:

@@ -1,0 +1,24 @@
+"""Where an owner's checkpoint may be (docs/checkpoint-wire.md)."""
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from . import origin
+
+if TYPE_CHECKING:
+    from .codec import Json
+
+PREFIX = "holdfast-checkpoint-"
+
+
+def folders(setting: Json) -> list[str]:
+    """Best first. There is none if the id is not 16 hex digits."""
+    name = setting["id"]
+    if len(name) != 16 or name.strip("0123456789abcdefABCDEF"):
+        return []
+    roots = [setting["dir"]] if setting.get("dir") else [
+        (origin.state_home or "~/.local/state") + "/holdfast/checkpoints", setting.get("beside")]
+    roots = [origin.home + root[1:] if origin.home and (root + "/").startswith("~/")
+             else os.path.expanduser(root) for root in roots if root]
+    return [os.path.join(origin.start_directory, root, PREFIX + name) for root in roots]

@@ -1,0 +1,178 @@
+"""Counts what has changed the variables, and decides when to take a snapshot of them."""
+from __future__ import annotations
+
+import os
+from fcntl import LOCK_EX, LOCK_NB, lockf
+from marshal import loads
+from select import POLLIN, poll
+from time import monotonic
+from typing import TYPE_CHECKING, Callable
+
+from ..common import loader
+from ..common.descriptors import write_all
+from . import context, signals
+from .checkpoint_folder import LOCK, Folder, Unusable, phrase, read_json, safe_folders
+from .checkpoint_fork import take_snapshot
+
+if TYPE_CHECKING:
+    from ..common.codec import Json
+
+# Snapshots may cost this share of the time. So a cell that takes 25 times the cost earns its own.
+SHARE = 1 / 25
+# After a fork the worker faults on each page that it writes, which costs about as much again.
+COST_FACTOR = 2
+# So many quick cells in a row each get a snapshot: fewer if these would take longer than this.
+MOST_BURST = 12
+LEAST_BURST = 3
+BURST_SECONDS = 0.25
+# A kernel with unsaved cells counts as idle after this many times the cost, or this long.
+IDLE_FACTOR = 5
+IDLE_SECONDS = 0.01
+# The savers' status is read at most this often, and a folder that failed is tried this often.
+LOOK_SECONDS = 0.02
+RETRY_SECONDS = 1.0
+# So many failures in a row are worth a note.
+FAILURES = 2
+CODE = "/code"
+
+
+class Checkpointing:
+    def __init__(self, setting: Json) -> None:
+        self.setting = setting
+        self.folder: Folder | None = None
+        self.cells = self.values = self.snapshots = 0
+        # Set by `restore`: the kernel that had the variables, and the cell that they came from.
+        self.predecessor = ""
+        self.restored_cell = 0
+        self.unsaved = self.told = False
+        # Why nothing can be saved now.
+        self.problem = ""
+        self.tokens = float(MOST_BURST)
+        self.cost = 0.001
+        self.refilled_at = self.look_at = self.retry_at = 0.0
+
+    def configure(self, setting: Json) -> None:
+        if setting != self.setting:
+            self.setting, self.folder, self.retry_at = setting, None, 0.0
+
+    def claim(self) -> None:
+        """Takes the first folder that works, and otherwise sets `problem`."""
+        self.folder, self.retry_at = None, monotonic() + RETRY_SECONDS
+        found, problems = safe_folders(self.setting)
+        for folder in found:
+            try:
+                folder.claim(False)
+                return self.adopt(folder)
+            except (OSError, Unusable) as error:
+                problems.append(f"{os.path.dirname(folder.path)} can't be used: {phrase(error)}")
+                if isinstance(error, Unusable):
+                    break
+        self.problem = "; ".join(problems) or "the checkpoint's id is not 16 hex digits"
+
+    def adopt(self, folder: Folder) -> None:
+        self.write_counts(folder)
+        self.folder, self.problem = folder, ""
+
+    def write_counts(self, folder: Folder) -> None:
+        folder.write_counts(b"%20d %20d %20d %-32b" % (
+            self.cells, self.values, self.snapshots, self.predecessor.encode() or b"-"))
+
+    def note_change(self) -> None:
+        self.unsaved = True
+        try:
+            if self.folder:
+                self.write_counts(self.folder)
+            elif monotonic() >= self.retry_at:
+                self.claim()
+        except OSError as error:
+            self.folder, self.problem = None, phrase(error)
+
+    def end_cell(self, count: int) -> None:
+        """A cell that the kernel's end has cut short does not count."""
+        if not signals.leaving:
+            self.cells, context.mid_cell = count, False
+            self.note_change()
+            if not self.told and (now := monotonic()) >= self.look_at:
+                self.look_at = now + LOOK_SECONDS
+                self.tell_of_failure()
+
+    def end_change(self) -> None:
+        """After `set` or `load`. A kernel that has run no cell is ended without warning."""
+        self.values += 1
+        self.note_change()
+        if self.has_token() or not self.cells:
+            self.snapshot()
+
+    def tell_of_failure(self) -> None:
+        status = read_json(self.folder.own + LOCK) if self.folder else {}
+        problem = self.problem or status.get("failures", 0) >= FAILURES and status["problem"]
+        if problem:
+            self.told = True
+            try:
+                write_all(2, f"Note: Holdfast can't save a checkpoint ({problem}), so new "
+                          "variables would not outlive this kernel.\n".encode("utf-8", "replace"))
+            except OSError:
+                pass
+
+    def has_token(self) -> bool:
+        now = monotonic()
+        burst = min(MOST_BURST, max(LEAST_BURST, BURST_SECONDS / self.cost))
+        self.tokens = min(burst, self.tokens + (now - self.refilled_at) * SHARE / self.cost)
+        self.refilled_at = now
+        return self.tokens >= 1
+
+    def between_cells(self, orders: int | None) -> None:
+        """Unless `orders` is None, this may wait a moment for that descriptor."""
+        if context.mid_cell or not (self.unsaved and self.folder):
+            return
+        if not self.has_token():
+            if orders is None:
+                return
+            poller = poll()
+            poller.register(orders, POLLIN)
+            if poller.poll(max(IDLE_SECONDS, IDLE_FACTOR * self.cost) * 1000):
+                return
+        self.snapshot()
+
+    def finish(self) -> None:
+        """Threads and tasks may have changed the variables since the latest cell."""
+        if (self.cells or self.values) and not context.mid_cell:
+            self.snapshot(True)
+
+    def snapshot(self, is_last: bool = False) -> None:
+        start = monotonic()
+        try:
+            if self.folder and not os.path.exists(self.folder.own + LOCK):
+                self.folder = None
+                if not is_last:
+                    self.claim()
+            if not (folder := self.folder):
+                return
+            self.snapshots += 1
+            take_snapshot(lambda: self.enlist(folder, is_last), [])
+            # An older snapshot that still waits for its turn sees this, and leaves.
+            self.write_counts(folder)
+            self.problem = ""
+        except (OSError, MemoryError) as error:
+            self.problem = phrase(error)
+        self.unsaved = False
+        self.tokens = max(0.0, self.tokens - 1)
+        self.refilled_at = monotonic()
+        # One slow fork may be chance, so the estimate rises by steps.
+        self.cost = min(COST_FACTOR * (self.refilled_at - start), 4 * self.cost)
+
+    def enlist(self, folder: Folder, is_last: bool) -> Callable[[], None]:
+        """Runs in the copy before the worker goes on, so that a `restore` knows to wait for it."""
+        lock = os.open(folder.own + LOCK, os.O_RDWR)
+        lockf(lock, LOCK_EX | LOCK_NB, 1, self.snapshots)
+
+        def save() -> None:
+            if os.path.exists(folder.own + CODE):
+                with open(folder.own + CODE, "rb") as code:
+                    loader.bytecode.update(loads(code.read()))
+            from .checkpoint_saver import Saver
+            facts = {"cells": self.cells, "values": self.values, "snapshot": self.snapshots,
+                     "cell": self.cells or self.restored_cell}
+            Saver(folder, lock, facts, self.setting.get("max_bytes")).run(is_last, CODE)
+
+        return save

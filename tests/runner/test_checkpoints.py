@@ -1,0 +1,368 @@
+"""Saving after cells, `restore`, `save`, `load` and removal. test_snapshot*.py has the pickling."""
+import json
+import os
+import signal
+import time
+import unittest
+import zlib
+from pathlib import Path
+
+from checkpointing import CheckpointTest
+from wire import PATIENCE, wait_until
+
+# An object whose saving or loading runs the given statement.
+ACTS = """
+class Acts:
+    def __init__(self, saving="", loading=""):
+        self.saving, self.loading = saving, loading
+    def __reduce__(self):
+        exec(self.saving)
+        return exec, (self.loading, {})
+"""
+SLEEP = "import time; time.sleep(1000)"
+KILL = "import os; os.kill(os.getpid(), 9)"
+AWAIT_GO = "import os, time\nopen('began', 'w').close()\nwhile not os.path.exists('go'): time.sleep(.01)"
+
+
+class Restoring(CheckpointTest):
+    def test_a_variable_outlives_a_crash_in_the_very_next_cell(self):
+        self.value("x = [1]")
+        self.crash()
+        self.assertEqual(self.restore(1), {"names": 1, "lost": [], "cell": 1, "cells_missed": 0,
+                                           "values_missed": 0})
+        self.assertEqual(self.value("x"), "[1]")
+
+    def test_a_cell_that_timed_out_is_not_in_the_checkpoint(self):
+        self.value("x = 1")
+        self.assertEqual(self.cell("x = 2\nwhile True: pass", timeout=0.2).status, "timeout")
+        self.assertEqual(self.restore(1)["cells_missed"], 0)
+        self.assertEqual(self.value("x"), "1")
+
+    def test_a_value_that_was_set_is_saved_without_any_cell(self):
+        self.set("x", b"5", terms={"checkpoint": self.setting})
+        self.kernel.dispose()
+        self.assertEqual(self.restore()["values_missed"], 0)
+        self.assertEqual(self.value("x"), "5")
+
+
+class RestoringOverFiles(Restoring):
+    wire = "files"
+
+
+class Ending(CheckpointTest):
+    def test_the_last_of_many_quick_cells_is_saved_once_the_kernel_is_idle(self):
+        for number in range(60):
+            self.value(f"x = {number}")
+        self.await_save()
+        self.crash()
+        self.assertEqual(self.restore(60)["cells_missed"], 0)
+        self.assertEqual(self.value("x"), "59")
+
+    def test_sigterm_to_either_process_saves_before_atexit_handlers_run(self):
+        for targets in ("worker",), ("supervisor",), ("worker", "supervisor"):
+            with self.subTest(targets):
+                self.value("import atexit, signal\nx = []\natexit.register(x.clear)\n"
+                           "signal.signal(signal.SIGUSR1, lambda *_: "
+                           "(x.append(1), open('changed', 'w').close()));")
+                self.await_save()
+                pids = {"worker": self.kernel.hello["pid"], "supervisor": self.kernel.supervisor()}
+                os.kill(pids["worker"], signal.SIGUSR1)
+                wait_until((self.cwd / "changed").exists)
+                (self.cwd / "changed").unlink()
+                for target in targets:
+                    os.kill(pids[target], signal.SIGTERM)
+                self.kernel.death()
+                self.restore()
+                self.assertEqual(self.value("x"), "[1]")
+
+    def test_a_cell_that_sigterm_cuts_short_is_not_saved(self):
+        self.value("x = 1")
+        self.cell("x = 2\nimport os, time\nos.kill(os.getpid(), 15)\ntime.sleep(100)")
+        self.assertEqual(self.restore(1)["cell"], 1)
+        self.assertEqual(self.value("x"), "1")
+
+    def test_a_saver_is_no_job_outlives_an_idle_exit_and_is_waited_for(self):
+        self.value(f"{ACTS}x = 1; slow = Acts({AWAIT_GO!r})", idle_timeout=0.2)
+        gone = self.kernel.death()
+        self.assertEqual((gone["cause"], gone["ended"]), ("idle", ""))
+        restore = self.begin_restore(1)
+        restore.until(lambda: restore.output)
+        self.assertEqual(restore.output.strip(), b"")
+        (self.cwd / "go").touch()
+        self.assertEqual(json.loads(self.output_of(restore))["lost"], [])
+        self.assertEqual(self.value("x"), "1")
+
+    def test_removal_stops_a_save_and_leaves_nothing(self):
+        self.value(f"{ACTS}slow = Acts({AWAIT_GO!r})")
+        wait_until((self.cwd / "began").exists)
+        self.assertTrue(self.savers())
+        self.crash()
+        self.close(self.kernel)
+        self.assertEqual(list(self.store.iterdir()), [])
+        wait_until(lambda: not self.savers())
+        self.assertEqual(list(self.store.iterdir()), [])
+
+
+class Honesty(CheckpointTest):
+    def test_a_crash_in_mid_save_keeps_the_last_checkpoint_and_counts_what_it_missed(self):
+        self.value(ACTS + "x = 1")
+        self.await_save()
+        self.value(f"x = 2; slow = Acts({AWAIT_GO!r})")
+        self.set("y", b"1")
+        self.crash()
+        while savers := self.savers():
+            for pid in savers:
+                try:
+                    os.killpg(os.getpgid(pid), signal.SIGKILL)
+                except ProcessLookupError:
+                    pass
+        first = self.kernel
+        answer = self.restore()
+        self.assertEqual([answer[key] for key in ("cell", "cells_missed", "values_missed")],
+                         [1, 1, 1])
+        self.assertEqual(self.answer("restore"), answer)
+        self.crash()
+        self.assertEqual(self.restore(5, of=first)["cells_missed"], 4)
+        self.assertEqual(self.value("x"), "1")
+
+    def test_an_old_kernel_that_lives_on_cannot_replace_its_successors_checkpoint(self):
+        self.value("x = 'first'")
+        self.await_save()
+        old = self.kernel
+        self.restore(1)
+        self.value("x = 'new'")
+        self.await_save()
+        self.value("x = 'old'", old)
+        old.dispose()
+        self.crash()
+        self.restore(1)
+        self.assertEqual(self.value("x"), "'new'")
+
+    def test_damage_is_found(self):
+        for pattern in "part-*", "manifest":
+            self.value("x = 'a' * 1000")
+            self.await_save()
+            self.crash()
+            for path in self.folder.glob(pattern):
+                data = bytearray(path.read_bytes())
+                data[len(data) // 2] ^= 1
+                path.write_bytes(data)
+            answer = self.restore(1)
+            self.assertIn("damaged", answer.get("reason") or self.lost(answer)["x"])
+            self.assertEqual(self.value("'x' in globals()"), "False")
+
+    def test_a_name_that_kills_its_loader_is_left_out_and_kept_in_a_file(self):
+        self.value(f"{ACTS}x = 1; bad = Acts(loading={'if not __import__(%r).path.exists(%r): exec(%r)' % ('os', 'go', KILL)!r})")
+        self.crash()
+        self.die_restoring()
+        answer = self.restore()
+        self.assertEqual(list(self.lost(answer)), ["bad"])
+        self.assertEqual(self.value("x"), "1")
+        (self.cwd / "go").touch()
+        loaded = self.answer("load", {}, Path(answer["kept"]).read_bytes(), self.spawn())
+        self.assertEqual(loaded, {"names": 3, "lost": []})
+
+    def test_the_third_kernel_loads_nothing(self):
+        self.value(f"{ACTS}a = Acts(loading={KILL!r}); b = Acts(loading={KILL!r} + ' ')")
+        self.crash()
+        self.die_restoring()
+        self.die_restoring()
+        self.assertEqual(set(self.restore()), {"reason", "kept"})
+
+    def die_restoring(self):
+        restore = self.begin_restore()
+        restore.until(lambda: self.kernel.gone)
+
+    def test_a_name_that_loads_too_slowly_is_lost(self):
+        self.value(f"{ACTS}slow = Acts(loading={SLEEP!r}); x = 1")
+        self.crash()
+        self.assertEqual(list(self.lost(self.restore(1, 0.5))), ["slow"])
+        self.assertEqual(self.value("x"), "1")
+
+    def test_an_abandoned_restore_starts_over(self):
+        self.value(f"{ACTS}x = 1; slow = Acts(loading={AWAIT_GO!r})")
+        self.crash()
+        restore = self.begin_restore()
+        restore.until((self.cwd / "began").exists)
+        self.assertEqual(restore.abandon().finish().code, "interrupted")
+        (self.cwd / "go").touch()
+        self.assertEqual(self.answer("restore")["names"], 3)
+
+
+class Harmlessness(CheckpointTest):
+    def test_cells_see_no_child_hook_signal_or_output(self):
+        self.value(f"""{ACTS}
+import os, signal
+loud = Acts("print('saving'); import os; os.write(2, b'saving')")
+seen = []
+signal.signal(signal.SIGCHLD, lambda *_: seen.append("signal"))
+os.register_at_fork(before=lambda: seen.append("hook"),
+                    after_in_child=lambda: open("hook", "w").close())""")
+        self.await_save()
+        log = self.cell("print(seen); os.wait()")
+        self.assertEqual((log.stdout, log.background), ("[]\n", ""))
+        self.assertIn("ChildProcessError", log.error)
+        self.assertFalse((self.cwd / "hook").exists())
+
+    def test_a_saver_holds_no_descriptor(self):
+        self.value(f"{ACTS}import os; r, w = os.pipe(); slow = Acts({AWAIT_GO!r})")
+        self.assertEqual(self.value("os.close(w); os.set_blocking(r, False); os.read(r, 1)"), "b''")
+        self.assertTrue(self.savers())
+
+    def test_busy_threads_neither_block_a_save_nor_lose_their_files(self):
+        self.value("""
+import os, random, tempfile, threading
+local, ready = threading.local(), threading.Barrier(4)
+os.register_at_fork(after_in_child=lambda: open("hook", "w").close())
+def spin():
+    local.file = tempfile.NamedTemporaryFile(dir=".")
+    ready.wait()
+    while True: pass
+for _ in range(3): threading.Thread(target=spin, daemon=True).start()
+ready.wait()
+random.seed(1)""")
+        for number in range(3):
+            self.value(f"x = {number}")
+            self.await_save()
+        self.assertEqual([path.name[:3] for path in self.cwd.iterdir()], ["tmp"] * 3)
+        self.crash()
+        self.restore()
+        self.assertEqual(self.value("x, random.random() == random.Random(1).random()"), "(2, True)")
+
+    def test_names_that_block_or_crash_are_left_out_and_not_tried_again(self):
+        note = "open('tried', 'a').write('.');"
+        self.value(f"{ACTS}stuck = Acts({note + SLEEP!r}); fatal = Acts({KILL!r}); x = 1")
+        self.await_save()
+        tried = (self.cwd / "tried").read_text()
+        self.value("x = 2")
+        self.crash()
+        lost = self.lost(self.restore(2))
+        self.assertEqual(set(lost), {"stuck", "fatal"})
+        self.assertIn("blocked", lost["stuck"])
+        self.assertEqual((self.value("x"), (self.cwd / "tried").read_text()), ("2", tried))
+
+    def test_a_failing_disk_is_told_of_once_and_keeps_the_last_checkpoint(self):
+        self.value("x = 1")
+        self.await_save()
+        self.value("import os, resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (50000,) * 2)\n"
+                   "x = os.urandom(200000)")
+        wait_until(lambda: "File too large" in self.cell("").stderr)
+        time.sleep(0.03)
+        self.assertEqual(self.cell("").stderr, "")
+        self.crash()
+        self.assertEqual(self.restore()["cell"], 1)
+        self.assertEqual(self.value("x"), "1")
+
+    def test_an_unchanged_array_is_not_written_again_even_after_a_restore(self):
+        def large_parts():
+            self.await_save()
+            return {path.name for path in self.folder.glob("part-*") if path.stat().st_size > 1e6}
+
+        self.need("numpy")
+        self.value("a = numpy.arange(1_000_000)")
+        first = large_parts()
+        self.crash()
+        self.restore()
+        self.value("x = 1")
+        self.assertEqual((len(first), large_parts()), (1, first))
+        self.value("a[123_457] = -1")
+        self.assertFalse(large_parts() & first)
+        self.crash()
+        self.restore()
+        self.assertEqual(self.value("int(a[123_457]), int(a[-1])"), "(-1, 999999)")
+
+
+class Privacy(CheckpointTest):
+    def test_everything_is_for_the_owner_alone_whatever_the_umask(self):
+        self.value("import os; os.umask(0)")
+        self.await_save()
+        for path in self.store, *self.store.rglob("*"):
+            self.assertEqual(path.stat().st_mode & 0o777, 0o700 if path.is_dir() else 0o600, path)
+
+    def test_nothing_is_loaded_from_where_another_user_can_write(self):
+        self.value("x = 1")
+        self.await_save()
+        self.crash()
+        for path in self.root, self.store, self.folder, self.folder / "manifest":
+            mode = path.stat().st_mode
+            path.chmod(0o777)
+            answer = self.restore()
+            path.chmod(mode)
+            self.assertEqual(list(answer), ["reason"])
+            self.assertIn("another user", answer["reason"])
+        self.folder.rename(self.root / "moved")
+        self.folder.symlink_to(self.root / "moved")
+        self.assertIn("link", self.restore()["reason"])
+        self.assertIn("can't save a checkpoint", self.cell("").stderr)
+
+    def test_the_default_is_the_state_directory_and_else_beside(self):
+        (self.root / "file").touch()
+        name = self.folder.name
+        for given, state, root in ((None, "state", "state/holdfast/checkpoints"),
+                                   (None, "file", "base"), ("~/a", "", "a"), ("b", "", "cwd/b")):
+            self.setting["dir"] = given
+            env = {"XDG_STATE_HOME": str(self.root / state), "HOME": str(self.root)}
+            self.kernel = self.spawn(env=env)
+            self.value("x = 1")
+            self.crash()
+            self.assertEqual(self.restore(env=env).get("names"), 1)
+            self.assertTrue((self.root / root / name / "manifest").exists())
+            self.close(self.kernel)
+            self.assertFalse((self.root / root / name).exists())
+
+    def test_only_old_checkpoints_of_dead_kernels_are_pruned(self):
+        folders = []
+        for dies, days in (True, 8), (True, 6), (False, 8), (False, 0):
+            self.setting = dict(self.setting, id=os.urandom(8).hex())
+            self.folder = self.store / ("holdfast-checkpoint-" + self.setting["id"])
+            self.kernel = self.spawn()
+            self.value("x = 1")
+            self.await_save()
+            if dies:
+                self.crash()
+            for path in self.folder, *self.folder.rglob("*"):
+                os.utime(path, (time.time() - days * 86400,) * 2)
+            folders.append(self.folder)
+        self.assertEqual([folder.exists() for folder in folders], [False, True, True, True])
+
+
+class SavedFiles(CheckpointTest):
+    def saved(self, code, seconds=PATIENCE):
+        self.assertEqual(self.kernel.run(code).status, "success")
+        return self.output_of(self.begin("save", {"seconds": seconds}))
+
+    def test_variables_move_to_another_kernel_without_checkpoints(self):
+        data = self.saved(f"{ACTS}x = 'a' * 17_000_000; stuck = Acts({SLEEP!r})", 1)
+        first, header, _ = data.split(b"\n", 2)
+        self.assertEqual((first, json.loads(header)["names"]), (b"holdfast-variables 1", 2))
+        self.assertEqual(data[-34:], b"end %020d %08x\n" % (len(data) - 34, zlib.crc32(data[:-34])))
+        self.kernel = self.spawn()
+        self.assertEqual(list(self.lost(self.answer("load", {}, data))), ["stuck"])
+        self.assertEqual(self.kernel.run("len(x)").value, "17000000")
+        self.assertFalse(self.store.exists())
+
+    def test_what_was_loaded_is_checkpointed(self):
+        data = self.saved("x = 1")
+        self.kernel = self.spawn()
+        self.answer("load", {}, data, terms={"checkpoint": self.setting})
+        self.crash()
+        self.assertEqual(self.restore()["names"], 1)
+
+    def test_a_damaged_or_newer_file_is_refused(self):
+        data = self.saved("x = 1")
+        self.kernel = self.spawn()
+        for bad, text in ((data[:-1], "damaged"), (data[:-40] + b"?" + data[-39:], "damaged"),
+                          (data.replace(b"s 1", b"s 2", 1), "format 2"), (b"", "not a file")):
+            self.assert_fails(self.begin("load", {}, bad), "bad_data", text)
+        self.assertEqual(self.value("'x' in globals()"), "False")
+
+    def test_an_abandoned_save_leaves_no_process(self):
+        self.kernel.run(f"{ACTS}stuck = Acts({AWAIT_GO!r})")
+        save = self.begin("save")
+        save.until((self.cwd / "began").exists)
+        self.assertEqual(save.abandon().finish().code, "interrupted")
+        wait_until(lambda: not self.savers())
+
+
+if __name__ == "__main__":
+    unittest.main()
