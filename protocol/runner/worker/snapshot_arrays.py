@@ -171,9 +171,19 @@ def reduce_pandas(value: Any) -> Any:
         return NotImplemented
     if hasattr(value, "blocks"):
         return link_blocks, (Call(*value.__reduce_ex__(5)), [each.refs for each in value.blocks])
-    shared = getattr(value, "_references", None)
+    shared = getattr(value, "__dict__", {}).get("_references")
     return NotImplemented if shared is None else (
         link_index, (Call(*value.__reduce_ex__(5)), shared))
+
+
+def reduce_frame(frame: Any) -> Any:
+    """Its own way drops the attributes that a cell gave it."""
+    added = {name: value for name, value in vars(frame).items()
+             if not name.startswith("_") and not hasattr(type(frame), name)}
+    if not added:
+        return NotImplemented
+    make, arguments, state = frame.__reduce_ex__(5)[:3]
+    return make, arguments, {**state, **added}
 
 
 def reduce_polars(value: Any) -> Any:

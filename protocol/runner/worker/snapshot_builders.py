@@ -17,6 +17,8 @@ MODULE = "_holdfast_snapshot"
 table: Any = type(sys)(MODULE)
 # The version of each library at the save, while a checkpoint loads.
 saved_versions: dict[str, str] = {}
+# While saving: the classes that go by value, by the id of the dictionary behind `vars`.
+class_dicts: dict[int, type] = {}
 # Its formats are stable, and it raises where they are not.
 TRUSTED_ACROSS_VERSIONS = "numpy"
 
@@ -32,7 +34,9 @@ class Call:
         self.reduced = reduced
 
     def __reduce__(self) -> Any:
-        return self.reduced
+        make, *rest = self.reduced
+        # Pickle would check that this one's class is that of the object being saved.
+        return (new_instance if getattr(make, "__name__", "") == "__newobj__" else make, *rest)
 
 
 def builder(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -47,8 +51,10 @@ def with_state(make: Any, arguments: Any, fill: Any, state: Any) -> Any:
 
 
 def package_of(value: Any) -> str:
-    module = getattr(value, "__module__", None)
-    return module.partition(".")[0] if isinstance(module, str) else ""
+    try:
+        return str.partition(value.__module__, ".")[0]
+    except Exception:
+        return ""
 
 
 def globals_of(name: str) -> dict[str, Any]:
@@ -81,6 +87,11 @@ def check_version(package: str) -> None:
 def live_objects() -> list[Any]:
     """Containers that stand for themselves in any kernel. The order is part of the format."""
     return [context.namespace, vars(builtins), sys.path, sys.modules]
+
+
+@builder
+def new_instance(kind: Any, *arguments: Any) -> Any:
+    return kind.__new__(kind, *arguments)
 
 
 @builder

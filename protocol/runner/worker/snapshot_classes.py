@@ -2,16 +2,19 @@
 from __future__ import annotations
 
 import abc
+import gc
 from typing import Any
 
 from . import snapshot_code
-from .snapshot_builders import Call, Lost, builder, package_of, update_dict, with_state
+from .snapshot_builders import (Call, Lost, builder, class_dicts, package_of, update_dict,
+                                with_state)
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
     from collections import OrderedDict, defaultdict, deque
     from types import FunctionType, GetSetDescriptorType, MemberDescriptorType
 
+IMMUTABLE_TYPE = 1 << 8
 HEAP_TYPE = 1 << 9
 METHODS = FunctionType, classmethod, staticmethod, property
 PICKLING_HOOKS = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__",
@@ -28,7 +31,8 @@ def make_class(meta: Any, name: str, bases: tuple[type, ...], body: dict[str, An
             package_of(each) not in ("__main__", "abc", "builtins") for each in meta.__mro__):
         raise Lost(snapshot_code.OTHER_PYTHON)
     hooks = {each: vars(each)["__init_subclass__"] for base in bases for each in base.__mro__
-             if each.__flags__ & HEAP_TYPE and type(vars(each).get("__init_subclass__")) in METHODS}
+             if each.__flags__ & (HEAP_TYPE | IMMUTABLE_TYPE) == HEAP_TYPE
+             and "__init_subclass__" in vars(each)}
     try:
         for each in hooks:
             type.__setattr__(each, "__init_subclass__", classmethod(lambda _: None))
@@ -49,13 +53,14 @@ def set_members(cls: type, members: dict[str, Any]) -> None:
 
 @builder
 def fill_class(cls: Any, state: Any) -> None:
-    _, members, registered = state
+    members, registered = state[2:]
     set_members(cls, members)
     for each in registered:
         abc.ABCMeta.register(cls, each)
 
 
 def reduce_class(cls: Any) -> Any:
+    class_dicts[id(gc.get_referents(vars(cls))[0])] = cls
     members = {name: value for name, value in vars(cls).items() if name != "_abc_impl" and not (
         type(value) in (MemberDescriptorType, GetSetDescriptorType) and value.__objclass__ is cls)}
     body = {name: members.pop(name) for name in ("__module__", "__slots__") if name in members}
@@ -66,7 +71,7 @@ def reduce_class(cls: Any) -> Any:
         registered = [each() for each in abc_internals._get_dump(cls)[0] if each()]
     # Methods come first, since other members may be instances that need them to load.
     return with_state(make_class, (type(cls), cls.__name__, cls.__bases__, body), fill_class,
-                      (Call(set_members, (cls, methods)), members, registered))
+                      (Call(set_members, (cls, methods)), methods, members, registered))
 
 
 def slots_of(value: Any) -> list[tuple[type, str, Any]]:
@@ -105,6 +110,32 @@ def reruns_code(kind: type) -> bool:
            if "_fields" not in vars(each) for name in vars(each)}
     return not own & PICKLING_HOOKS and (base in MUTABLE or bool(
         own & {"__new__", "__getattr__", "__getattribute__", "__setattr__"}))
+
+
+def may_drop_attributes(kind: type) -> bool:
+    """Whether a cell's class inherits a `__reduce__` that knows nothing of what the class adds."""
+    owners = [each for each in kind.__mro__[:-1] if PICKLING_HOOKS & set(vars(each))]
+    return package_of(kind) == "__main__" and bool(kind.__dictoffset__ and owners) and (
+        package_of(owners[0]) != "__main__")
+
+
+def reduce_extended(value: Any) -> Any:
+    reduced = value.__reduce_ex__(5)
+    if type(reduced) is str or not vars(value):
+        return reduced
+    make, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+    if state is None:
+        return make, arguments, vars(value), items, pairs, update_dict
+    if not isinstance(state, dict) and hasattr(value, "__setstate__"):
+        return make, arguments, (state, vars(value)), items, pairs, set_both_states
+    return reduced
+
+
+@builder
+def set_both_states(value: Any, states: Any) -> None:
+    value.__setstate__(states[0])
+    # What `__setstate__` has rebuilt is newer than its saved form.
+    update_dict(value, {**states[1], **vars(value)})
 
 
 @builder

@@ -7,8 +7,8 @@ from typing import Any, Iterator
 
 from ..common import loader
 from . import context, sources
-from .snapshot_builders import (Call, Lost, builder, globals_of, module_globals, set_attributes,
-                                with_state)
+from .snapshot_builders import (Call, Lost, builder, class_dicts, globals_of, module_globals,
+                                set_attributes, with_state)
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -123,9 +123,13 @@ def make_cell() -> Any:
 
 def reduce_cell(cell: Any) -> Any:
     try:
-        return with_state(make_cell, (), set_attributes, {"cell_contents": cell.cell_contents})
+        value = cell.cell_contents
     except ValueError:
         return make_cell, ()
+    if id(value) in class_dicts:
+        # Annotations that are evaluated late see their class's members through a cell.
+        value = Call(vars, (class_dicts[id(value)],))
+    return with_state(make_cell, (), set_attributes, {"cell_contents": value})
 
 
 @builder

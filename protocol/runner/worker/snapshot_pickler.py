@@ -32,6 +32,7 @@ INHERITED: dict[str, Callable[[Any], Any]] = {
     "builtins.method": code.reduce_method,
     "builtins.property": standard.reduce_property,
     "builtins.BaseException": classes.reduce_exception,
+    "pandas.NDFrame": arrays.reduce_frame,
     "pandas.BlockValuesRefs": lambda _: (arrays.make_references, ()),
     **dict.fromkeys(("pandas.BaseBlockManager", "pandas.Index"), arrays.reduce_pandas),
     **dict.fromkeys(("polars.DataFrame", "polars.Series", "polars.LazyFrame"),
@@ -131,7 +132,8 @@ class Saver(pickle.Pickler):
                 return own[name]
         if "enum.Enum" in names:
             return (lambda _: NotImplemented) if is_importable(kind) else classes.reduce_member
-        reducer = classes.reduce_instance if classes.reruns_code(kind) else None
+        reducer = (classes.reduce_instance if classes.reruns_code(kind)
+                   else classes.reduce_extended if classes.may_drop_attributes(kind) else None)
         fields = [*classes.dict_of(value), *(name for _, name, _ in classes.slots_of(value))]
         if handles := list(filter(names_a_handle, fields)):
             return lambda each: self.reduce_holder(each, handles, reducer)
@@ -159,7 +161,8 @@ class Saver(pickle.Pickler):
         return classes.reduce_class(cls) if cls.__flags__ & classes.HEAP_TYPE else NotImplemented
 
     def reduce_function(self, function: Any) -> Any:
-        if is_importable(function):
+        # A cell's function may have taken the place and the name of a library's.
+        if function.__globals__ is not context.namespace and is_importable(function):
             return NotImplemented
         return standard.reduce_runner_value(function) or code.reduce_function(function, self.scopes)
 

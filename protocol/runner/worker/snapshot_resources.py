@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from . import context
+from .snapshot_builders import package_of
 
 # By a class's package and name. Its subclasses count too.
 RESOURCES = {f"{package}.{name}": reason for reason, package, names in (
@@ -40,7 +41,7 @@ IN_MEMORY = "_io.BytesIO", "_io.StringIO"
 
 
 def lineage(kind: type) -> list[str]:
-    return [f"{str(each.__module__).partition('.')[0]}.{each.__name__}" for each in kind.__mro__]
+    return [f"{package_of(each)}.{each.__name__}" for each in kind.__mro__]
 
 
 def resource_reason(value: Any) -> str:

@@ -14,8 +14,10 @@ from .standard_library import StandardLibrary
 with StandardLibrary():
     import pickle
     import pickletools
+    import re
 
 TOO_SLOW = "took too long to load"
+UNPICKLABLE = re.compile(r"cannot pickle '([\w.]{1,100})' (?:object|instances)")
 ATOM_IDS = set(map(id, (str, bytes, int, float, bool, type(None))))
 # For each opcode that combines objects: how many it takes from the stack, or None for all since the
 # mark, and whether it puts them into the object below them.
@@ -44,6 +46,8 @@ def reason_for(error: BaseException, verb: str) -> str:
         return f"not enough memory to {verb} it"
     if isinstance(error, RecursionError):
         return f"nested too deeply to {verb}"
+    if kind := isinstance(error, TypeError) and UNPICKLABLE.fullmatch(str(error)):
+        return f"an object of the type {kind[1]}"
     return f"an object that raised {type(error).__name__} at the {verb}"
 
 
@@ -98,13 +102,16 @@ class Salvager(PythonUnpickler):  # type: ignore[misc]
         if self.barred and module.partition(".")[0] not in SAFE_PACKAGES and (
                 module not in table.live_object(3)):
             raise Lost(self.barred)
-        return super().find_class(module, name)
+        try:
+            return super().find_class(module, name)
+        except AttributeError:
+            raise Lost(f"needs {module}.{name}, which this kernel lacks") from None
 
     def check(self, code: bytes, parts: list[Any], target: Any) -> None:
         if code in TUPLES:
             # The arguments of a call stay whole, so that `pop` finds whose state they were.
             return
-        for each in *parts, target:
+        for each in [*parts, target]:
             if reason := self.reason(each):
                 raise Lost(reason)
         if code in CALLS:

@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 from ..common import loader
 from . import features
-from .snapshot_builders import Lost, builder, set_attributes, update_dict, with_state
+from .snapshot_builders import Lost, builder, class_dicts, set_attributes, update_dict, with_state
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -21,6 +21,12 @@ RUNNER_CLASSES = "SList", "CapturedIO", "CapturedDisplay", "TimeitResult"
 @builder
 def make_proxy(mapping: Any) -> Any:
     return MappingProxyType(mapping)
+
+
+def reduce_mapping_proxy(proxy: Any) -> Any:
+    mapping = gc.get_referents(proxy)[0]
+    owner = class_dicts.get(id(mapping))
+    return (make_proxy, (mapping,)) if owner is None else (vars, (owner,))
 
 
 @builder
@@ -106,23 +112,33 @@ def reduce_forward(value: Any) -> Any:
         type(value), (value.__forward_arg__,))
 
 
+@builder
+def find_match(pattern: Any, text: Any, start: int, end: int, groups: Any) -> Any:
+    tries = pattern.match(text, start, end), pattern.fullmatch(text, start, end)
+    for matches in tries, pattern.finditer(text, start, end):
+        for match in matches:
+            if match and match.regs == groups:
+                return match
+    raise Lost("a match that can't be found again")
+
+
 def reduce_proxy(_: Any) -> Any:
     raise Lost("a weak proxy")
 
 
 # By the package and name of the exact type.
 REDUCERS: dict[str, Callable[[Any], Any]] = {
-    "builtins.mappingproxy": lambda proxy: (make_proxy, (gc.get_referents(proxy)[0],)),
+    "builtins.mappingproxy": reduce_mapping_proxy,
     "builtins.classmethod": reduce_wrapper,
     "builtins.staticmethod": reduce_wrapper,
     "functools.cached_property": reduce_cached_property,
+    "builtins.SList": lambda lines: (type(lines), (list(lines),)),
+    "re.Match": lambda it: (find_match, (it.re, it.string, it.pos, it.endpos, it.regs)),
     "_struct.Struct": lambda value: (type(value), (value.format,)),
     "_weakrefset.WeakSet": lambda value: (type(value), (list(value),)),
     "weakref.WeakKeyDictionary": reduce_weak_mapping,
     "weakref.WeakValueDictionary": reduce_weak_mapping,
     "typing.ForwardRef": reduce_forward,
-    # Python 3.14 keeps a class's whole dictionary for its annotations, with this cache in it.
-    "_abc._abc_data": lambda _: (tuple, ()),
     **dict.fromkeys(("builtins.weakref", "weakref.ReferenceType"), reduce_reference),
     **dict.fromkeys(("builtins.weakproxy", "builtins.weakcallableproxy", "weakref.ProxyType",
                      "weakref.CallableProxyType"), reduce_proxy),
@@ -165,6 +181,8 @@ def reduce_runner_value(value: Any) -> Any:
             return load_tools, (*where, value.__name__)
         if owner == tools.__name__ and value.__name__ == "late":
             return load_tools, (*where, value.__closure__[0].cell_contents)
+    if owner == "builtins" and value.__name__ in RUNNER_CLASSES:
+        return runner_value, (value.__name__,)
     if not owner.startswith(("holdfast.worker.", "holdfast.common.")):
         return None
     if value.__name__ in RUNNER_CLASSES or vars(builtins).get(value.__name__) is value:
