@@ -49,7 +49,7 @@ void require_time(Duration time) {
 void check_document(Verb verb, std::string_view json) {
   check_json(json);
   if (const auto hello = verb == Verb::hello ? parse_hello(json) : std::nullopt) {
-    const auto& [directory, incarnation, machine] = hello->address;
+    const auto& [directory, incarnation, machine, checkpoint] = hello->address;
     require_text({directory, incarnation.text, machine, hello->python_version, hello->token});
     require(!incarnation.text.empty(), "a kernel has an incarnation");
     require_time(hello->remaining.value_or(Duration{}));

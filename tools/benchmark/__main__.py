@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import breakdown, commands, latency, memory, report, transfers
+from . import breakdown, checkpoints, commands, latency, memory, report, transfers
 from .report import Row
 from .setting import Setting, Skipped, WrongAnswer
 
@@ -25,6 +25,7 @@ MEASUREMENTS: dict[str, Callable[[Setting], list[Row]]] = {
     "slow-copy": transfers.on_slow_link,
     "tree": transfers.many_files,
     "huge": transfers.huge_file,
+    "checkpoint": checkpoints.measure,
     "kernel": memory.idle_kernel,
     "host": memory.idle_host,
     "cpu": breakdown.warm_cell,
