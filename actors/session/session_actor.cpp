@@ -50,7 +50,7 @@ private:
   bool answer(CallId id, const Result& result) override {
     const auto call = engine().calls.extract(id);
     const KernelReport& kernel = result.kernel;
-    if (call && (kernel.state_lost || kernel.state_reset || kernel.restored ||
+    if (call && (kernel.state_lost || kernel.state_reset || !kernel.note.empty() ||
                  kernel.mode == KernelMode::per_call)) {
       engine().remember_told_loss(target_, id);
     }
