@@ -238,12 +238,13 @@ class ProgramTest(unittest.TestCase):
         wait_until(lambda: not is_running(pid), "the kernel has gone")
 
     def wait_for_checkpoint(self):
-        wait_until(lambda: any(self.checkpoints.glob("*/MANIFEST")), "there is a checkpoint")
+        wait_until(lambda: any(self.checkpoints.glob("*/manifest")), "there is a checkpoint")
 
     def make_stale(self, run):
         """Waits for a first checkpoint, and then runs a cell that no checkpoint holds."""
         self.wait_for_checkpoint()
-        run("x = 2")
+        run("import os; x = 2\nclass KillsItsSaver:\n    def __reduce__(self): os.kill(0, 9)\n"
+            "killer = KillsItsSaver()")
 
     def assert_prints(self, done, stdout, code=0):
         self.assertEqual((done.returncode, done.stdout), (code, stdout), done.stderr)

@@ -52,7 +52,7 @@ class Commands(ProgramTest):
 
     def test_a_stale_cell_does_not_run_until_it_is_sent_again(self):
         self.exec_json("x = 1", "--checkpoint", "auto")
-        self.make_stale(self.exec_json)
+        self.make_stale(lambda code: self.exec_json(code, "--checkpoint", "auto"))
         self.exec_json("import os; os._exit(1)", "--checkpoint", "auto")
         done = self.holdfast("exec", "--checkpoint", "auto", "x")
         self.assert_prints(done, "", code=3)
@@ -78,7 +78,8 @@ class Serve(ProgramTest):
                           (self.work / "state").stat().st_size))
         loaded = {"names": saved["names"], "lost": saved["lost"]}
         self.assertEqual(server.call("restore", session="t", **{"from": "state"}), loaded)
-        self.assertEqual(server.call("fork", session="t", child="c", cwd=str(self.home)), loaded)
+        self.assertEqual(server.call("fork", session="t", child="c", cwd=str(self.home)),
+                         {**loaded, "lost": []})
         self.assertEqual(server.run("import os; f(), os.getcwd()", session="t", child="c")["value"],
                          repr((42, str(self.home))))
         self.assertIn("'child'", self.error_of(server, "fork")["message"])

@@ -67,7 +67,8 @@ class NewKernels(AnswerTest):
         died = whole_text_of(model.execute("print('last words'); import os; os._exit(7)"))
         self.assertRegex(died, r"^\[STATE LOST.*exit code 7.*\nlast words\n$")
         self.assertEqual(died.count("exit code 7"), 1)
-        self.assertRegex(whole_text_of(model.execute("3")), r"^\[New kernel.*\n3$")
+        self.assertRegex(whole_text_of(model.execute("3")),
+                         r"^\[The variables were restored.*\n\[New kernel.*\n3$")
 
     def test_an_introduction_whose_answer_was_cancelled_is_given_again(self):
         model = self.mcp()

@@ -49,7 +49,7 @@ class Results(McpTest):
         self.assertEqual(text_of(model.execute("1")), "1")
 
     def test_a_wait_that_tells_a_cancelled_loss_again_is_the_last_to_tell_it(self):
-        model = self.mcp()
+        model = self.mcp("--checkpoint", "off")
         model.execute("import os; os._exit(3)")
         model.cancel(model.last_id)
         self.assertEqual(text_of(model.use("wait_for_cell")).count("STATE LOST"), 1)

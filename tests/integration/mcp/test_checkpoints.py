@@ -57,6 +57,14 @@ class Restores(McpTest):
         self.assertRegex(text_of(model.execute("f()")), told + "42$")
         self.assertEqual(text_of(model.execute("f()")), "42")
 
+    def test_so_is_a_restore_that_brought_nothing_back(self):
+        model = self.mcp()
+        model.execute("import os; os._exit(1)")
+        self.assertRegex(text_of(model.execute("1")), r"^\[Nothing was restored")
+        model.cancel(model.last_id)
+        self.assertRegex(text_of(model.execute("1")), r"^\[Nothing was restored")
+        self.assertEqual(text_of(model.execute("1")), "1")
+
     def test_no_call_that_was_sent_before_the_news_runs_on_stale_values(self):
         model = self.mcp()
         model.execute("x = 1")

@@ -39,8 +39,8 @@ class SavedVariables(HostTest):
                 unawaited = parent.child(fork=True)
                 await parent.execute("x = 0")
                 self.assertEqual(await unawaited.get("x"), 41)
-                await parent.save(self.root / "state")
-                await awaited.restore(self.root / "state")
+                await parent.save(self.root / "saved")
+                await awaited.restore(self.root / "saved")
                 self.assertEqual(await awaited.get("x"), 0)
 
         asyncio.run(main())
@@ -63,7 +63,7 @@ class SavedVariables(HostTest):
                              checkpoint_max_bytes="1MB")
         session = self.session(host=host)
         self.assertIsNone(session.execute("import os; x = os.urandom(3 ** 14)").kernel.restored)
-        wait_until(lambda: any((self.root / "own").glob("*/MANIFEST")))
+        wait_until(lambda: any((self.root / "own").glob("*/manifest")))
         session.execute("os._exit(1)")
         self.assertEqual(session.variables().restored.cell, 1)
         restored = session.execute("1").kernel.restored
