@@ -27,16 +27,16 @@ PACKS = {
               "worker.tracebacks"),
     "workspace": ("worker.workspace",),
     "tools": ("supervisor.calls", "worker.stubs", "worker.tool_access", "worker.tools"),
-    "jobs": ("supervisor.jobs",),
+    "jobs": ("supervisor.jobs", "supervisor.journal", "supervisor.orderly_end",
+             "supervisor.requests"),
     "script": ("worker.script",),
     "notebook": ("worker.caller", "worker.imported_files", "worker.ipython_shell",
                  "worker.live_displays", "worker.notebook_libraries", "worker.shell"),
     "magics": ("worker.autoreload", "worker.cell_syntax", "worker.commands", "worker.file_magics",
                "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
                "worker.stale_modules", "worker.timing"),
-    "habits": ("supervisor.crash", "supervisor.orderly_end", "supervisor.requests",
-               "worker.class_sources", "worker.event_loop", "worker.habits", "worker.history",
-               "worker.installs", "worker.withheld"),
+    "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
+               "worker.history", "worker.installs", "worker.withheld"),
     "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
              "supervisor.pull", "supervisor.whole_output"),
     "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
@@ -51,7 +51,7 @@ WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "super
                     "worker.event_loop"} - {"worker.imported_files"}
 # Even on `local` these are sent as frames, so that a start does not have to read them.
 LATER_PACKS = ("operations", "checkpoints")
-# A `once` command may get no `habits`, so its program has these too.
+# A `once` command gets no `jobs`, so its program has these too.
 ALSO_IN_ONCE = {"supervisor.orderly_end", "supervisor.requests"}
 LOADER = "common.loader"
 ENTRY = "command.main"
@@ -162,7 +162,9 @@ def core_of(modules: dict[str, str], mode: str) -> dict[str, str]:
     for name in names:
         names += sorted(imports_of(name, modules[name]) - left_out - set(names))
     packed = set(modules_of(PACKS, modules)) - (ALSO_IN_ONCE if mode == "once" else set())
-    return {name: modules[name] for name in sorted(set(names) - packed)}
+    # Of all orders of the folders, the one with `worker` first deflates best.
+    return {name: modules[name] for name in sorted(
+        set(names) - packed, key=lambda name: (not name.startswith("worker."), name))}
 
 
 def unfit_frame() -> bytes:
@@ -174,7 +176,8 @@ def unfit_frame() -> bytes:
 
 def deflate(modules: dict[str, str]) -> bytes:
     joined = "\0".join(f"{name}\0{text}" for name, text in modules.items())
-    return zlib.compress(joined.encode(), 9)
+    compressor = zlib.compressobj(9, memLevel=9)
+    return compressor.compress(joined.encode()) + compressor.flush()
 
 
 def base85(data: bytes) -> bytes:

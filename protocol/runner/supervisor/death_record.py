@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ..common.files import LINKS, SOCKET, WAKE, remove
 from ..common.wire_files import RESULT
 from .cleanup import stop_listening
-from .journal import sweep
 
 if TYPE_CHECKING:
     from ..common.codec import Json
@@ -20,7 +19,9 @@ UNSAVED_SECONDS = 600.0
 def leave_record(kernel: Kernel, death: Json) -> None:
     directory, cell = kernel.directory, kernel.cell
     number, token = (cell.number, cell.token) if cell else (0, "")
-    sweep(directory.path, number, RESULT)
+    if cell:
+        from .journal import sweep
+        sweep(directory.path, number, RESULT)
     remove(directory.path + "/lib")
     saved = cell and kernel.journal_of(cell).save(cell.log)
     kernel.save_background()

@@ -12,9 +12,10 @@ from ..common.descriptors import READ_BYTES, write_all
 from ..common.machine import process_fields
 from ..common.messages import pack, unpack
 from ..common.processes import send
+from . import signals
 from .checkpoint_folder import phrase
 from .checkpoint_fork import fork
-from .checkpoint_memory import Memory, held_by, used_alone_by, volunteer_for_oom
+from .checkpoint_memory import Memory, copied_since_fork, held_by, used_alone_by, volunteer_for_oom
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -25,10 +26,12 @@ BEAT_SECONDS = 0.1
 # Memory is checked often enough for processes that fill it at this rate.
 BYTES_A_SECOND = 4 << 30
 LEAST_CHECK_SECONDS = 0.002
-# A saver below both sizes goes on when memory is short: ending it would free next to nothing, and
-# the cell that is using the memory up is the one that the checkpoint is needed for.
+# A snapshot above this size is the first to be killed for memory.
 SMALL_SNAPSHOT_BYTES = 96 << 20
+# A saver that uses less goes on when memory is short, since ending it would free next to nothing.
+# It may use more while a cell is filling the memory: that is when its checkpoint is needed.
 SMALL_USE_BYTES = 16 << 20
+URGENT_USE_BYTES = 64 << 20
 # The system ends a snapshot that is itself stuck for this long, as on a lock from before the fork.
 STUCK_SECONDS = 60
 NO_MEMORY = "too little memory was free"
@@ -81,7 +84,8 @@ class Attempts:
         self.check = check
         self.leave_out: dict[str, str] = {}
         self.memory = Memory()
-        self.is_large = held_by(os.getpid()) > SMALL_SNAPSHOT_BYTES
+        self.size = held_by(os.getpid())
+        self.is_large = self.size > SMALL_SNAPSHOT_BYTES
         if self.is_large:
             volunteer_for_oom(os.getpid())
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -95,13 +99,20 @@ class Attempts:
         _signal.alarm(STUCK_SECONDS)
         self.check()
         room = self.memory.room()
-        if room < 0 and child and used_alone_by(child) > SMALL_USE_BYTES:
-            raise MemoryError
-        if room < 0 and self.is_large:
-            raise GaveUp(NO_MEMORY)
+        if room < 0:
+            self.give_way(child)
         if child and not self.is_large and held_by(child) > SMALL_SNAPSHOT_BYTES:
             volunteer_for_oom(child)
         return min(BEAT_SECONDS, max(LEAST_CHECK_SECONDS, room / BYTES_A_SECOND))
+
+    def give_way(self, child: int) -> None:
+        used = used_alone_by(child) if child else 0
+        is_urgent = held_by(signals.worker) - self.size > max(used, SMALL_USE_BYTES)
+        allowed = URGENT_USE_BYTES if is_urgent else SMALL_USE_BYTES
+        if used > allowed and not is_urgent:
+            raise MemoryError
+        if used > allowed or self.is_large and copied_since_fork(3 if child else 2) > 2 * allowed:
+            raise GaveUp(NO_MEMORY)
 
     def run(self, work: Callable[[Progress, dict[str, str]], None]) -> None:
         for _ in range(MOST_ATTEMPTS):

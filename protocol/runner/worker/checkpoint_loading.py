@@ -2,18 +2,14 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import]
-import os
 from io import BufferedReader, RawIOBase
 from time import monotonic
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable
 from zlib import crc32
 
-from ..common import libc
-from ..common.machine import LINUX
 from . import context, signals
 from .checkpoint_file import summary
-from .checkpoint_fork import c_function
-from .checkpoint_store import CHUNK_BYTES, chunks
+from .checkpoint_store import CHUNK_BYTES
 
 if TYPE_CHECKING:
     from ..common.codec import Json
@@ -21,23 +17,10 @@ if TYPE_CHECKING:
 
 BLANK_SECONDS = 0.25
 DEFAULT_SECONDS = 60.0
-HUGE_PAGE_BYTES = 2 << 20
-MADV_HUGEPAGE = 14
 
 
 def seconds_in(arguments: Json) -> float:
     return float(arguments.get("seconds") or DEFAULT_SECONDS)
-
-
-def new_buffer(size: int) -> bytearray:
-    """A large one is not filled first and has huge pages, so loading and later forks are quick."""
-    if size < 2 * HUGE_PAGE_BYTES or not (libc.ffi and LINUX):
-        return bytearray(size)
-    buffer: bytearray = c_function("PyByteArray_FromStringAndSize", "O")(None, libc.Word(size))
-    start = libc.ffi.addressof(libc.Word.from_buffer(buffer))
-    skipped = -start % os.sysconf("SC_PAGE_SIZE")
-    libc.call("madvise", start + skipped, size - skipped, MADV_HUGEPAGE)
-    return buffer
 
 
 class Clock:
@@ -72,43 +55,45 @@ class Clock:
             signals.handle_unguarded(_signal.SIGALRM, self.handler or _signal.SIG_DFL)
 
 
-class Range(RawIOBase):
-    """One part, as a file."""
+class Part(RawIOBase):
+    """A range of a file. With a `checksum`, the read that reaches its end raises if it is wrong."""
 
     owns_file = False
 
-    def __init__(self, file: BinaryIO, start: int, size: int, clock: Clock) -> None:
-        self.file: Any = file
-        self.start, self.size, self.at = start, size, 0
+    def __init__(self, clock: Clock, file: BinaryIO, start: int, size: int,
+                 checksum: int | None = None) -> None:
         self.clock = clock
+        self.file: Any = file
+        self.at, self.end = start, start + size
+        self.expected, self.checksum = checksum, 0
 
     def readable(self) -> bool:
         return True
 
-    seekable = readable
+    def readinto(self, buffer: Any) -> int:
+        # A large value on a slow disk is not stuck.
+        if self.clock.deadline:
+            self.clock.restart()
+        view = memoryview(buffer)[:min(CHUNK_BYTES, self.end - self.at)]
+        self.file.seek(self.at)
+        count: int = self.file.readinto(view)
+        self.at += count
+        if self.expected is not None:
+            self.checksum = crc32(view[:count], self.checksum)
+            if count < len(view) or self.at == self.end and self.checksum != self.expected:
+                raise ValueError("its saved bytes are damaged")
+        return count
 
     def close(self) -> None:
         if self.owns_file:
             self.file.close()
         super().close()
 
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self.at = (0, self.at, self.size)[whence] + offset
-        return self.at
-
-    def readinto(self, buffer: Any) -> int:
-        # A large value on a slow disk is not stuck.
-        self.clock.restart()
-        self.file.seek(self.start + self.at)
-        count: int = self.file.readinto(memoryview(buffer)[:max(0, self.size - self.at)])
-        self.at += count
-        return count
-
 
 class Source:
-    def __init__(self, clock: Clock, find: Callable[[str], tuple[Range, int | None]],
+    def __init__(self, clock: Clock, find: Callable[[str], Part],
                  note: Callable[[str], None] | None = None) -> None:
-        """`find` gives a part, and its CRC unless that has been checked. `note` gets each name."""
+        """`note` gets each name before it is loaded."""
         self.clock = clock
         self.find = find
         self.note = note
@@ -118,28 +103,8 @@ class Source:
         if self.note:
             self.note(name)
 
-    def read(self, part: Range, expected: int | None, pieces: Any) -> None:
-        checksum = 0
-        for piece in pieces:
-            count = part.readinto(piece)
-            if expected is not None:
-                checksum = crc32(piece[:count], checksum)
-        if part.at != part.size or expected not in (None, checksum):
-            raise ValueError("its saved bytes are damaged")
-
     def open(self, key: str) -> BinaryIO:
-        part, expected = self.find(key)
-        if expected is not None:
-            scratch = memoryview(bytearray(min(part.size, CHUNK_BYTES)))
-            self.read(part, expected, [scratch] * (part.size // CHUNK_BYTES + 1))
-            part.seek(0)
-        return BufferedReader(part, 1 << 17)
-
-    def get(self, key: str) -> bytearray:
-        part, expected = self.find(key)
-        buffer = new_buffer(part.size)
-        self.read(part, expected, chunks(memoryview(buffer)))
-        return buffer
+        return BufferedReader(self.find(key))
 
     def load(self, description: Json, leave_out: dict[str, str]) -> Json:
         """Returns `names` and `lost`. If it raises, the namespace is as it was."""

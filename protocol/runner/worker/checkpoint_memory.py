@@ -68,6 +68,14 @@ def used_alone_by(pid: int) -> int:
     return numbers_in(f"/proc/{pid}/smaps_rollup").get("Private_Dirty", 0)
 
 
+def copied_since_fork(sharers: int) -> int:
+    """About how much of this process's memory is no longer shared by that many processes."""
+    sizes = numbers_in("/proc/self/smaps_rollup")
+    if "Pss_Anon" not in sizes:
+        return UNLIMITED
+    return (sizes["Pss_Anon"] * sharers - sizes["Anonymous"]) * (sharers - 1)
+
+
 def volunteer_for_oom(pid: int) -> None:
     try:
         with open(f"/proc/{pid}/oom_score_adj", "wb", 0) as score:

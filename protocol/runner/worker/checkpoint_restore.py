@@ -4,7 +4,6 @@ from __future__ import annotations
 import os
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Iterator
-from zlib import crc32
 
 from ..common.codec import to_json
 from ..common.files import paths_in, remove
@@ -13,8 +12,8 @@ from .channel import Failure
 from .checkpoint_file import framed, middle_lines
 from .checkpoint_folder import (COUNTS, LOCK, STATUS_BYTES, Folder, Unusable, create, is_locked,
                                 phrase, read_counts, read_json, safe_folders)
-from .checkpoint_loading import Clock, Range, Source, seconds_in
-from .checkpoint_store import CHUNK_BYTES, open_private, read_manifest, size_and_checksum
+from .checkpoint_loading import Clock, Part, Source, seconds_in
+from .checkpoint_store import CHUNK_BYTES, is_buffer, open_private, read_manifest, size_and_checksum
 
 if TYPE_CHECKING:
     from ..common.codec import Json
@@ -65,26 +64,36 @@ def latest_work(folder: Folder, kernel: str, ended: int) -> tuple[str, int, int]
     return kernel, cells, values
 
 
-def saved_pieces(folder: Folder, description: Json) -> Iterator[bytes]:
+def open_part(folder: Folder, key: str, clock: Clock) -> Part:
+    """A damaged pickle could do anything, so it is checked first. A buffer is read only once."""
+    size, checksum = size_and_checksum(key)
+    file = open_private(f"{folder.path}/{key}")
+    part = Part(clock, file, 0, size, checksum)
+    part.owns_file = True
+    if not is_buffer(key):
+        scratch = bytearray(min(size, CHUNK_BYTES))
+        while part.readinto(scratch):
+            pass
+        part.at, part.expected = 0, None
+    return part
+
+
+def saved_pieces(folder: Folder, description: Json, clock: Clock) -> Iterator[bytes]:
     lines, keys = middle_lines(description, lambda key: size_and_checksum(key)[0])
     yield lines
     for key in keys:
-        size = checksum = 0
-        with open_private(f"{folder.path}/{key}") as file:
-            while data := file.read(CHUNK_BYTES):
-                size, checksum = size + len(data), crc32(data, checksum)
+        with open_part(folder, key, clock) as part:
+            while data := part.read(CHUNK_BYTES):
                 yield data
-        if (size, checksum) != size_and_checksum(key):
-            raise Unusable("a part is damaged")
 
 
-def keep_copy(folder: Folder, manifest: Json, label: str) -> Json:
+def keep_copy(folder: Folder, manifest: Json, label: str, clock: Clock) -> Json:
     """Writes the checkpoint as a saved file, since the next save replaces it."""
     path, draft = folder.path + KEPT + label, folder.own + KEPT
     try:
         if not os.path.exists(path):
             with open(create(draft), "wb") as file:
-                file.writelines(framed(saved_pieces(folder, manifest["description"])))
+                file.writelines(framed(saved_pieces(folder, manifest["description"], clock)))
                 file.flush()
                 os.fsync(file.fileno())
             os.rename(draft, path)
@@ -93,7 +102,7 @@ def keep_copy(folder: Folder, manifest: Json, label: str) -> Json:
         for each in sorted(earlier, key=os.path.getmtime, reverse=True)[MOST_KEPT - 1:]:
             remove(each)
         return {"kept": path}
-    except (OSError, Unusable):
+    except (OSError, ValueError, Unusable):
         return {}
     finally:
         remove(draft)
@@ -120,12 +129,6 @@ class LoadingNote:
 
 
 def load(folder: Folder, manifest: Json, label: str, clock: Clock) -> Json:
-    def find(key: str) -> tuple[Range, int]:
-        size, checksum = size_and_checksum(key)
-        part = Range(open_private(f"{folder.path}/{key}"), 0, size, clock)
-        part.owns_file = True
-        return part, checksum
-
     note = LoadingNote(folder, label)
     if note.deaths >= MOST_DEATHS:
         return {"reason": f"{note.deaths} kernels died or hung while loading the checkpoint"}
@@ -133,7 +136,8 @@ def load(folder: Folder, manifest: Json, label: str, clock: Clock) -> Json:
     leave_out.pop("", None)
     try:
         note.write("")
-        outcome = Source(clock, find, note.write).load(manifest["description"], leave_out)
+        source = Source(clock, lambda key: open_part(folder, key, clock), note.write)
+        outcome = source.load(manifest["description"], leave_out)
         clock.channel.committed = True
     except Exception as error:
         outcome = {"reason": f"the checkpoint can't be loaded: {phrase(error)}"}
@@ -169,7 +173,7 @@ def restore_from(folder: Folder, state: Checkpointing, arguments: Json,
         outcome.update(cell=manifest["cell"], cells_missed=max(0, cells),
                        values_missed=max(0, values))
     if outcome.get("names", 0) < manifest["description"]["names"]:
-        outcome.update(keep_copy(folder, manifest, label))
+        outcome.update(keep_copy(folder, manifest, label, clock))
     return outcome
 
 

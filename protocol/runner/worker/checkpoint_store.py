@@ -1,6 +1,6 @@
 """The files of a checkpoint: parts that never change, and a manifest that names them.
 
-A part's key is its file name: `part-SIZE-SAMPLE-CRC-RANDOM`.
+A part's key is its file name: `part-SIZE-SAMPLE-CRC-RANDOM`. SAMPLE is 0 for a pickle stream.
 """
 from __future__ import annotations
 
@@ -45,6 +45,10 @@ def chunks(view: memoryview) -> Iterator[memoryview]:
 def size_and_checksum(key: str) -> tuple[int, int]:
     _, size, _, checksum, _ = key.split("-")
     return int(size), int(checksum, 16)
+
+
+def is_buffer(key: str) -> bool:
+    return bool(int(key.split("-")[2], 16))
 
 
 def open_private(path: str) -> BinaryIO:
@@ -158,7 +162,7 @@ class StoreSink:
     def put(self, data: memoryview) -> str:
         view = as_bytes(data)
         step = max(SAMPLE_BYTES, len(view) // SAMPLES)
-        sample = crc32(b"".join(view[at:at + SAMPLE_BYTES] for at in range(0, len(view), step)))
+        sample = 1 | crc32(b"".join(view[at:at + SAMPLE_BYTES] for at in range(0, len(view), step)))
         candidates = self.stored.setdefault(f"{PART}{len(view)}-{sample:08x}", [])
         for key in candidates[:MOST_CANDIDATES]:
             if self.holds(key, view):

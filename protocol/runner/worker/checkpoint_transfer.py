@@ -16,7 +16,7 @@ from .channel import Failure, failure_of
 from .checkpoint_file import Spool, framed, middle_lines, receive
 from .checkpoint_folder import phrase
 from .checkpoint_fork import take_snapshot
-from .checkpoint_loading import BLANK_SECONDS, Clock, Range, Source, seconds_in
+from .checkpoint_loading import BLANK_SECONDS, Clock, Part, Source, seconds_in
 from .checkpoint_store import CHUNK_BYTES, as_bytes
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def load(channel: Channel, arguments: Json) -> None:
     channel.cleanups.append(spool.close)
     description, places = receive(channel.input, spool)
     with Clock(channel, seconds_in(arguments)) as clock:
-        source = Source(clock, lambda key: (Range(spool.file, *places[key], clock), None))
+        source = Source(clock, lambda key: Part(clock, spool.file, *places[key]))
         try:
             answer = source.load(description, {})
         except Exception as error:

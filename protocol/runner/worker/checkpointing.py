@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Callable
 
 from ..common import loader
 from ..common.descriptors import write_all
+from ..common.machine import process_fields
 from . import context, signals
 from .checkpoint_folder import LOCK, Folder, Unusable, phrase, read_json, safe_folders
 from .checkpoint_fork import take_snapshot
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
 
 # Snapshots may cost this share of the time. So a cell that takes 25 times the cost earns its own.
 SHARE = 1 / 25
-# After a fork the worker faults on each page that it writes, which costs about as much again.
-COST_FACTOR = 2
+# Beside the pause, a snapshot costs a fault and a copy for each page that the worker then writes.
+FAULT_SECONDS = 4e-6
 # So many quick cells in a row each get a snapshot: fewer if these would take longer than this.
 MOST_BURST = 12
 LEAST_BURST = 3
 BURST_SECONDS = 0.25
-# A kernel with unsaved cells counts as idle after this many times the cost, or this long.
-IDLE_FACTOR = 5
+# A kernel with unsaved cells counts as idle after this many times the pause, or this long.
+IDLE_FACTOR = 10
 IDLE_SECONDS = 0.01
 # The savers' status is read at most this often, and a folder that failed is tried this often.
 LOOK_SECONDS = 0.02
@@ -48,7 +49,9 @@ class Checkpointing:
         # Why nothing can be saved now.
         self.problem = ""
         self.tokens = float(MOST_BURST)
-        self.cost = 0.001
+        self.cost = self.pause = 0.001
+        # The worker's page faults and resident pages at the latest snapshot.
+        self.faults = self.pages = 0
         self.refilled_at = self.look_at = self.retry_at = 0.0
 
     def configure(self, setting: Json) -> None:
@@ -130,7 +133,7 @@ class Checkpointing:
                 return
             poller = poll()
             poller.register(orders, POLLIN)
-            if poller.poll(max(IDLE_SECONDS, IDLE_FACTOR * self.cost) * 1000):
+            if poller.poll(max(IDLE_SECONDS, IDLE_FACTOR * self.pause) * 1000):
                 return
         self.snapshot()
 
@@ -159,7 +162,17 @@ class Checkpointing:
         self.tokens = max(0.0, self.tokens - 1)
         self.refilled_at = monotonic()
         # One slow fork may be chance, so the estimate rises by steps.
-        self.cost = min(COST_FACTOR * (self.refilled_at - start), 4 * self.cost)
+        self.pause = min(self.refilled_at - start, 4 * self.pause)
+        self.cost = self.pause + FAULT_SECONDS * self.pages_copied()
+
+    def pages_copied(self) -> int:
+        """An estimate for the time since the previous snapshot."""
+        if not (fields := process_fields("self")):
+            return 0
+        faults, pages = int(fields[7]), int(fields[21])
+        copied = min(self.pages, faults - self.faults - max(0, pages - self.pages))
+        self.faults, self.pages = faults, pages
+        return max(0, copied)
 
     def enlist(self, folder: Folder, is_last: bool) -> Callable[[], None]:
         """Runs in the copy before the worker goes on, so that a `restore` knows to wait for it."""
