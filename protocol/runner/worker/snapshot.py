@@ -9,11 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from . import context, snapshot_arrays, snapshot_builders, snapshot_code
 from .snapshot_builders import MODULE, version_of
-from .snapshot_pickler import PRELUDE, PROTOCOL, Saver, module_values, pickle
+from .snapshot_pickler import PRELUDE, PROTOCOL, Saver, module_values
 from .snapshot_process import load_process, load_random, save_process
 from .snapshot_resources import handle_reason, names_a_handle, resource_reason
 from .snapshot_salvage import TOO_SLOW, Loader, Salvager, reason_for
 from .snapshot_stream import Output, SinkFailed, open_stream, read_into
+from .standard_library import StandardLibrary
+
+with StandardLibrary():
+    import pickle
+    from functools import partial
 
 if TYPE_CHECKING:
     from ..common.codec import Json
@@ -34,7 +39,7 @@ def listing(lost: dict[str, str]) -> list[Json]:
 
 def rank(value: Any) -> int:
     """An object may run its class's code as it loads, and that code may use these globals."""
-    order = type(sys), (str, int, float), (type, type(rank))
+    order: Any = type(sys), (str, int, float), (type, type(rank))
     return next((at for at, kinds in enumerate(order) if issubclass(type(value), kinds)), 3)
 
 
@@ -80,9 +85,10 @@ def save_namespace(sink: Any, max_bytes: int, leave_out: dict[str, str]) -> Json
     sink.working_on("")
     sys.modules[MODULE] = snapshot_builders.table
     sys.setrecursionlimit(RECURSION_LIMIT)
-    header = {"process": save_process(), "code": snapshot_code.save_cells(), "versions": {
-        name: version for name in list(sys.modules)
-        if "." not in name and (version := version_of(name))}}
+    versions = {name: version for name in list(sys.modules)
+                if "." not in name and (version := version_of(name))}
+    header: Json = {"process": save_process(), "code": snapshot_code.save_cells(),
+                    "versions": versions}
     lost = {name: reason for name, reason in leave_out.items() if name in context.namespace}
     values, owned = variables(lost), module_values()
     while True:
@@ -141,7 +147,7 @@ def load_rest(header: Json, source: Any, lost: dict[str, str]) -> None:
         for name, length in header["records"].items():
             source.working_on("")
             values[name] = salvager.load_record(file.read(length), lost.get(name, ""),
-                                                lambda: source.working_on(name))
+                                                partial(source.working_on, name))
             if name not in lost and not salvager.reason(values[name]):
                 context.namespace[name] = values[name]
     source.working_on("")

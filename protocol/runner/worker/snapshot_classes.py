@@ -17,6 +17,7 @@ with StandardLibrary():
 IMMUTABLE_TYPE = 1 << 8
 HEAP_TYPE = 1 << 9
 METHODS = FunctionType, classmethod, staticmethod, property
+NATIVE_METHODS = type(object.__new__), type(object.__init__)
 PICKLING_HOOKS = {"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__",
                   "__getnewargs_ex__"}
 IMMUTABLE: Any = int, float, complex, str, bytes, tuple
@@ -88,7 +89,10 @@ def slots_of(value: Any) -> list[tuple[type, str, Any]]:
 
 
 def dict_of(value: Any) -> dict[str, Any]:
-    return object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else {}
+    if not type(value).__dictoffset__:
+        return {}
+    found: dict[str, Any] = object.__getattribute__(value, "__dict__")
+    return found
 
 
 def builtin_base(kind: type) -> Any:
@@ -96,7 +100,9 @@ def builtin_base(kind: type) -> Any:
     for each in kind.__mro__:
         if each is object or each in IMMUTABLE or each in MUTABLE:
             return each
-        if package_of(each) not in ("__main__", "abc", "typing", "collections"):
+        native = not each.__flags__ & HEAP_TYPE or any(
+            type(vars(each).get(name)) in NATIVE_METHODS for name in ("__new__", "__init__"))
+        if native:
             break
     return None
 
@@ -104,7 +110,7 @@ def builtin_base(kind: type) -> Any:
 def reruns_code(kind: type) -> bool:
     """Whether pickle would rebuild an instance through methods that were not written for that."""
     base = builtin_base(kind)
-    if not base or package_of(kind) != "__main__":
+    if not base or kind is base or package_of(kind) != "__main__" and base not in MUTABLE:
         return False
     own = {name for each in kind.__mro__[:kind.__mro__.index(base)]
            if "_fields" not in vars(each) for name in vars(each)}
@@ -173,7 +179,7 @@ def reduce_instance(value: Any) -> Any:
 def reduce_member(member: Any) -> Any:
     """A member of an enum that is saved by value, and so can't look it up yet."""
     mixed = type(member)._member_type_
-    base = next((each for each in IMMUTABLE if issubclass(mixed, each)), object)
+    base: Any = next((each for each in IMMUTABLE if issubclass(mixed, each)), object)
     arguments = () if base is object else base.__getnewargs__(member)
     return with_state(make_instance, (type(member), base, arguments), update_dict, vars(member))
 

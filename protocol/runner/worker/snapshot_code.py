@@ -15,7 +15,7 @@ with StandardLibrary():
     import functools
     import warnings
     from importlib.util import MAGIC_NUMBER
-    from types import CellType, CodeType, FunctionType, MethodType  # type: ignore[attr-defined]
+    from types import CellType, CodeType, FunctionType, MethodType
 
 ALLOW_TOP_LEVEL_AWAIT = 0x2000
 FUTURE_ANNOTATIONS = 0x1000000

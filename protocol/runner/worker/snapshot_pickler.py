@@ -4,26 +4,28 @@ from __future__ import annotations
 import sys
 from typing import Any, Callable
 
-from . import context
+from . import context, features
 from . import snapshot_arrays as arrays
 from . import snapshot_classes as classes
 from . import snapshot_code as code
+from . import snapshot_libraries as libraries
 from . import snapshot_standard as standard
-from .snapshot_builders import (MODULE, Lost, builder, globals_of, import_module, is_standard,
-                                live_objects, load_module, module_value, package_of)
+from .snapshot_builders import (MODULE, Lost, builder, globals_of, is_standard, live_objects,
+                                load_module, module_value, package_of)
 from .snapshot_resources import handle_reason, lineage, names_a_handle, resource_reason
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
     import copyreg
     import pickle
+    from importlib import import_module
 
 PROTOCOL = 5
 # Binds the first places of the memo to `live_objects`, as `Saver` assumes.
 PRELUDE = b"\x80\x05" + b"".join(
     b"c%b\nlive_object\nK%c\x85R\x940" % (MODULE.encode(), index)
     for index in range(len(live_objects()))) + b"N."
-ATOM_IDS = set(map(id, (str, bytes, int, float, bool, type(None), tuple, list, dict, set, frozenset)))
+ATOM_IDS = set(map(id, (str, bytes, int, float, bool, type(None), tuple, list, dict, set)))
 SHARES_MEMORY = "shares memory with another variable in a way that can't be saved"
 # By package and name, for these types and their subclasses.
 INHERITED: dict[str, Callable[[Any], Any]] = {
@@ -32,11 +34,7 @@ INHERITED: dict[str, Callable[[Any], Any]] = {
     "builtins.method": code.reduce_method,
     "builtins.property": standard.reduce_property,
     "builtins.BaseException": classes.reduce_exception,
-    "pandas.NDFrame": arrays.reduce_frame,
-    "pandas.BlockValuesRefs": lambda _: (arrays.make_references, ()),
-    **dict.fromkeys(("pandas.BaseBlockManager", "pandas.Index"), arrays.reduce_pandas),
-    **dict.fromkeys(("polars.DataFrame", "polars.Series", "polars.LazyFrame"),
-                    arrays.reduce_polars),
+    **libraries.REDUCERS,
 }
 
 
@@ -126,7 +124,8 @@ class Saver(pickle.Pickler):
         own = {"builtins.type": self.reduce_class, "builtins.function": self.reduce_function,
                "builtins.module": self.reduce_module, "numpy.ndarray": self.reduce_array,
                "numpy.void": self.reduce_record, "functools._lru_cache_wrapper": self.reduce_cached,
-               "torch.Tensor": lambda each: arrays.reduce_tensor(each, self.use), **INHERITED}
+               "torch.Tensor": lambda each: libraries.reduce_tensor(each, self.use),
+               **INHERITED}
         for name in names:
             if name in own:
                 return own[name]
@@ -137,7 +136,8 @@ class Saver(pickle.Pickler):
         fields = [*classes.dict_of(value), *(name for _, name, _ in classes.slots_of(value))]
         if handles := list(filter(names_a_handle, fields)):
             return lambda each: self.reduce_holder(each, handles, reducer)
-        return reducer
+        return reducer and (lambda each: reduce_module_value(each, *self.owned[id(each)])
+                            if id(each) in self.owned else reducer(each))
 
     def reduce_resource(self, value: Any, reason: str) -> Any:
         for name in "stdin", "stdout", "stderr":
@@ -170,7 +170,7 @@ class Saver(pickle.Pickler):
         return NotImplemented if is_importable(cached) else code.reduce_cached(cached)
 
     def reduce_module(self, module: Any) -> Any:
-        tools = sys.modules.get(standard.features.tools_module)
+        tools = sys.modules.get(features.tools_module)
         if module is tools and (reduced := standard.reduce_runner_value(module)):
             return reduced
         name = module.__name__

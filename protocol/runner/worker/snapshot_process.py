@@ -7,7 +7,11 @@ from typing import Any
 
 from ..common import loader, origin
 from . import context
-from .snapshot_builders import globals_of, import_module, is_standard
+from .snapshot_builders import globals_of, is_standard
+from .standard_library import StandardLibrary
+
+with StandardLibrary():
+    from importlib import import_module
 
 # Stands for the value that a variable such as PATH had at the start. No value can hold it.
 INHERITED = "\0"

@@ -69,8 +69,8 @@ class StandIn:
 class Salvager(PythonUnpickler):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__(BytesIO())
-        self.dispatch = {**PythonUnpickler.dispatch, pickle.POP[0]: Salvager.pop,
-                         **{code[0]: self.handler(code) for code in OPERANDS}}
+        self.dispatch: Any = {**PythonUnpickler.dispatch, pickle.POP[0]: Salvager.pop}
+        self.dispatch.update({code[0]: self.handler(code) for code in OPERANDS})
         # Both are by id, and keep the object so that the id stays its own.
         self.holders: dict[int, list[Any]] = {}
         self.failed: dict[int, tuple[Any, str]] = {}

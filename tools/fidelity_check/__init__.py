@@ -1,0 +1,1 @@
+"""Measures how much of a kernel a save and a restore keep."""
