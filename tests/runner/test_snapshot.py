@@ -4,13 +4,20 @@ import textwrap
 import unittest
 from unittest import mock
 
+from checkpointing import CheckpointTest
 from operating import OperationTest
+from wire import document, embedded
 
 # Another version of Python, to move variables to.
 OTHER_PYTHON = os.environ.get("HOLDFAST_TEST_OTHER_PYTHON")
 
 
 class SnapshotTest(OperationTest):
+    def spawn(self, *arguments, **options):
+        kernel = super().spawn(*arguments, **options)
+        kernel.send(document("pack", embedded("checkpoints_pack"), 0, 10))
+        return kernel
+
     def cell(self, code, **terms):
         return self.value(textwrap.dedent(code), **terms)
 
@@ -32,6 +39,8 @@ class Definitions(SnapshotTest):
         self.cell("""
             import xml.dom.minidom, json as j, weakref, os, sys, dataclasses
             from random import randint
+            from types import FunctionType
+            parser = __import__("argparse").ArgumentParser()
             a = [1]; b = {"a": a}; a.append(b); _private = b; big = b"x" * 3_000_000 + b"y"
             text = "é" * 2_000_000; scope = globals(); keys = b.keys(); rest = iter(a); next(rest)
             class Node: pass
@@ -40,7 +49,7 @@ class Definitions(SnapshotTest):
             5""")
         self.assertEqual(self.move(), {})
         self.check("""
-            not Out
+            not Out and not vars(parser.parse_args([])) and FunctionType is type(lambda: 0)
             b["a"] is a and a[1] is _private and next(rest) is b and scope is globals()
             big == b"x" * 3_000_000 + b"y" and text == "é" * 2_000_000
             xml.dom.minidom.parseString and j.__name__ == "json"
@@ -145,6 +154,10 @@ class Definitions(SnapshotTest):
                 def __getattr__(self, name): return getattr(self.inner, name)
             failed = Failed(3); failed.__cause__ = OSError(2, "gone", "f")
             recent = Recent(5); recent["a"] = recent["b"] = 1
+            class Node:
+                key = None
+                def __hash__(self): return hash(self.key)
+            node = Node(); node.key = "a"; node.edges = {node}
             class Tally(collections.Counter): pass
             tally = Tally("aa"); tally.label = "x"; match = __import__("re").search("(b)", "ab")
             marked = Marked("a"); wrapper = Wrapper(); wrapper.inner = [1]""")
@@ -153,6 +166,7 @@ class Definitions(SnapshotTest):
             failed.args == ("code 3",) and failed.code == 3
             str(failed.__cause__) == "[Errno 2] gone: 'f'"
             tally == {"a": 2} and tally.label == "x" and match.span(1) == (1, 2)
+            node in node.edges
             recent == {"a": 2, "b": 2} and marked == "a!" and wrapper.count(1) == 1""")
 
     def test_source_and_future_flags_outlast_two_restores(self):
@@ -223,9 +237,9 @@ class Losses(SnapshotTest):
 
     def test_a_name_that_hangs_at_the_load_costs_no_other(self):
         self.cell("""
-            import signal
+            import time
             class Hangs:
-                def __reduce__(self): return signal.pause, ()
+                def __reduce__(self): return time.sleep, (1000,)
             both = [Hangs(), {"a": [1]}]; data = both[1]""")
         self.assertEqual(list(self.move(seconds=1)), ["both"])
         self.check("data == {'a': [1]}")
@@ -256,6 +270,17 @@ class Losses(SnapshotTest):
         self.assertEqual(set(lost), {"hidden", "Colour"})
         self.assertEqual(lost["hidden"], "code from another version of Python")
         self.check("twice(2) == [4, 4] and base.name() == '<' and data == {1: 2.5}")
+
+
+class Limit(CheckpointTest):
+    def test_the_largest_names_are_left_out_with_those_that_hold_them(self):
+        self.setting["max_bytes"] = 3_000_000
+        self.value("large = bytes(2_500_000); holder = [large]; middle = 'x' * 2_000_000; n = 1")
+        self.await_save()
+        self.crash()
+        self.assertEqual(self.lost(self.restore()),
+                         dict.fromkeys(["large", "holder"], "too large for the checkpoint"))
+        self.assertEqual(self.value("len(middle), n"), "(2000000, 1)")
 
 
 class Process(SnapshotTest):

@@ -19,8 +19,8 @@ IDS = re.compile(r"0x[0-9a-fA-F]+|(?<![.\d])\d{14,15}\b|[0-9a-f]{8}-[0-9a-f-]{27
                  r"| before restore \d+")
 # These say where an array lies in memory, and are no part of its value.
 LAYOUT = {"base", "ctypes", "data", "flags", "strides"}
-# Whether a figure needs redrawing, and whether a dtype is numpy's one shared instance.
-BOOKKEEPING = {"stale", "stale_callback", "isbuiltin"}
+# Whether a figure needs redrawing, whether a dtype is a shared instance, and a size with caches.
+BOOKKEEPING = {"stale", "stale_callback", "isbuiltin", "nbytes"}
 
 
 def digest(data: bytes) -> str:

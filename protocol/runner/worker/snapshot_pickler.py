@@ -8,6 +8,7 @@ from . import context, features
 from . import snapshot_arrays as arrays
 from . import snapshot_classes as classes
 from . import snapshot_code as code
+from . import snapshot_instances as instances
 from . import snapshot_libraries as libraries
 from . import snapshot_standard as standard
 from .snapshot_builders import (MODULE, Lost, builder, globals_of, is_standard, live_objects,
@@ -33,7 +34,9 @@ INHERITED: dict[str, Callable[[Any], Any]] = {
     "builtins.cell": code.reduce_cell,
     "builtins.method": code.reduce_method,
     "builtins.property": standard.reduce_property,
-    "builtins.BaseException": classes.reduce_exception,
+    "builtins.BaseException": instances.reduce_exception,
+    "functools.partialmethod": instances.reduce_instance,
+    **dict.fromkeys(("argparse.Action", "argparse._ActionsContainer"), standard.reduce_argparse),
     **libraries.REDUCERS,
 }
 
@@ -130,10 +133,10 @@ class Saver(pickle.Pickler):
             if name in own:
                 return own[name]
         if "enum.Enum" in names:
-            return (lambda _: NotImplemented) if is_importable(kind) else classes.reduce_member
-        reducer = (classes.reduce_instance if classes.reruns_code(kind)
-                   else classes.reduce_extended if classes.may_drop_attributes(kind) else None)
-        fields = [*classes.dict_of(value), *(name for _, name, _ in classes.slots_of(value))]
+            return (lambda _: NotImplemented) if is_importable(kind) else instances.reduce_member
+        reducer = (instances.reduce_instance if instances.reruns_code(kind)
+                   else instances.reduce_extended if instances.may_drop_attributes(kind) else None)
+        fields = [*instances.dict_of(value), *(name for _, name, _ in instances.slots_of(value))]
         if handles := list(filter(names_a_handle, fields)):
             return lambda each: self.reduce_holder(each, handles, reducer)
         return reducer and (lambda each: reduce_module_value(each, *self.owned[id(each)])

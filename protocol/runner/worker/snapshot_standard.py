@@ -8,7 +8,8 @@ from typing import Any, Callable
 
 from ..common import loader
 from . import features
-from .snapshot_builders import Lost, builder, class_dicts, set_attributes, update_dict, with_state
+from .snapshot_builders import (Call, Lost, builder, class_dicts, module_value, set_attributes,
+                                update_dict, with_state)
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -122,6 +123,15 @@ def find_match(pattern: Any, text: Any, start: int, end: int, groups: Any) -> An
     raise Lost("a match that can't be found again")
 
 
+def reduce_argparse(value: Any) -> Any:
+    """It compares a string by identity."""
+    suppress = sys.modules["argparse"].SUPPRESS
+    make, arguments, state = value.__reduce_ex__(5)[:3]
+    return make, arguments, {
+        name: Call(module_value, ("argparse", "SUPPRESS")) if each is suppress else each
+        for name, each in state.items()}
+
+
 def reduce_proxy(_: Any) -> Any:
     raise Lost("a weak proxy")
 
@@ -171,8 +181,8 @@ def runner_value(name: str) -> Any:
 def reduce_runner_value(value: Any) -> Any:
     """For a module, function or class. Returns None if it is not the runner's."""
     tools = loader.modules.get("worker.tools")
-    owner = str(getattr(value, "__globals__", {}).get("__name__")
-                or getattr(value, "__module__", ""))
+    owner = str(value.__globals__.get("__name__") if type(value) is type(load_tools)
+                else getattr(value, "__module__", ""))
     if tools:
         where = tools.module.__name__, tools.offered or []
         if value is tools.module:
