@@ -26,7 +26,7 @@ class Damaged(ValueError):
 
 class ScannerSettings:
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
