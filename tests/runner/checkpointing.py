@@ -6,7 +6,19 @@ from pathlib import Path
 from operating import OperationTest
 from wire import PATIENCE, document, embedded, is_running, wait_until
 
-CRASH = "import os; os.kill(os.getpid(), 9)"
+# An object whose saving or loading runs the given statement.
+ACTS = """
+class Acts:
+    def __init__(self, saving="", loading=""):
+        self.saving, self.loading = saving, loading
+    def __reduce__(self):
+        exec(self.saving)
+        return exec, (self.loading, {})
+"""
+SLEEP = "import time; time.sleep(1000)"
+KILL = "import os; os.kill(os.getpid(), 9)"
+AWAIT_GO = ("import os, time\nopen('began', 'w').close()\n"
+            "while not os.path.exists('go'): time.sleep(0.01)")
 
 
 class CheckpointTest(OperationTest):
@@ -33,7 +45,7 @@ class CheckpointTest(OperationTest):
         return super().value(code, kernel, checkpoint=self.setting, **terms)
 
     def crash(self):
-        self.assertEqual(self.cell(CRASH).status, "died")
+        self.assertEqual(self.cell(KILL).status, "died")
 
     def begin_restore(self, ended=0, seconds=PATIENCE, of=None, **options):
         """Replaces `self.kernel` with its successor."""

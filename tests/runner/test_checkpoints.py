@@ -2,26 +2,11 @@
 import json
 import os
 import signal
-import time
-import unittest
 import zlib
 from pathlib import Path
 
-from checkpointing import CheckpointTest
+from checkpointing import ACTS, AWAIT_GO, KILL, SLEEP, CheckpointTest
 from wire import PATIENCE, wait_until
-
-# An object whose saving or loading runs the given statement.
-ACTS = """
-class Acts:
-    def __init__(self, saving="", loading=""):
-        self.saving, self.loading = saving, loading
-    def __reduce__(self):
-        exec(self.saving)
-        return exec, (self.loading, {})
-"""
-SLEEP = "import time; time.sleep(1000)"
-KILL = "import os; os.kill(os.getpid(), 9)"
-AWAIT_GO = "import os, time\nopen('began', 'w').close()\nwhile not os.path.exists('go'): time.sleep(.01)"
 
 
 class Restoring(CheckpointTest):
@@ -47,6 +32,13 @@ class Restoring(CheckpointTest):
 
 class RestoringOverFiles(Restoring):
     wire = "files"
+
+
+class RestoringWithoutCtypes(Restoring):
+    """The snapshot is then made by `os.fork`."""
+
+    def spawn(self, **options):
+        return super().spawn(before="import sys;sys.modules['_ctypes']=None;", **options)
 
 
 class Ending(CheckpointTest):
@@ -138,6 +130,13 @@ class Honesty(CheckpointTest):
         self.restore(1)
         self.assertEqual(self.value("x"), "'new'")
 
+    def test_cells_from_before_checkpoints_were_asked_for_are_counted(self):
+        self.kernel.run("x = 1")
+        self.set("y", b"2", terms={"checkpoint": self.setting})
+        self.crash()
+        answer = self.restore(1)
+        self.assertEqual((answer["names"], answer["cell"], answer["cells_missed"]), (2, 1, 0))
+
     def test_damage_is_found(self):
         for pattern in "part-*", "manifest":
             self.value("x = 'a' * 1000")
@@ -152,7 +151,8 @@ class Honesty(CheckpointTest):
             self.assertEqual(self.value("'x' in globals()"), "False")
 
     def test_a_name_that_kills_its_loader_is_left_out_and_kept_in_a_file(self):
-        self.value(f"{ACTS}x = 1; bad = Acts(loading={'if not __import__(%r).path.exists(%r): exec(%r)' % ('os', 'go', KILL)!r})")
+        fatal = "import os; os.path.exists('go') or os.kill(os.getpid(), 9)"
+        self.value(f"{ACTS}x = 1; bad = Acts(loading={fatal!r})")
         self.crash()
         self.die_restoring()
         answer = self.restore()
@@ -187,143 +187,6 @@ class Honesty(CheckpointTest):
         self.assertEqual(restore.abandon().finish().code, "interrupted")
         (self.cwd / "go").touch()
         self.assertEqual(self.answer("restore")["names"], 3)
-
-
-class Harmlessness(CheckpointTest):
-    def test_cells_see_no_child_hook_signal_or_output(self):
-        self.value(f"""{ACTS}
-import os, signal
-loud = Acts("print('saving'); import os; os.write(2, b'saving')")
-seen = []
-signal.signal(signal.SIGCHLD, lambda *_: seen.append("signal"))
-os.register_at_fork(before=lambda: seen.append("hook"),
-                    after_in_child=lambda: open("hook", "w").close())""")
-        self.await_save()
-        log = self.cell("print(seen); os.wait()")
-        self.assertEqual((log.stdout, log.background), ("[]\n", ""))
-        self.assertIn("ChildProcessError", log.error)
-        self.assertFalse((self.cwd / "hook").exists())
-
-    def test_a_saver_holds_no_descriptor(self):
-        self.value(f"{ACTS}import os; r, w = os.pipe(); slow = Acts({AWAIT_GO!r})")
-        self.assertEqual(self.value("os.close(w); os.set_blocking(r, False); os.read(r, 1)"), "b''")
-        self.assertTrue(self.savers())
-
-    def test_busy_threads_neither_block_a_save_nor_lose_their_files(self):
-        self.value("""
-import os, random, tempfile, threading
-local, ready = threading.local(), threading.Barrier(4)
-os.register_at_fork(after_in_child=lambda: open("hook", "w").close())
-def spin():
-    local.file = tempfile.NamedTemporaryFile(dir=".")
-    ready.wait()
-    while True: pass
-for _ in range(3): threading.Thread(target=spin, daemon=True).start()
-ready.wait()
-random.seed(1)""")
-        for number in range(3):
-            self.value(f"x = {number}")
-            self.await_save()
-        self.assertEqual([path.name[:3] for path in self.cwd.iterdir()], ["tmp"] * 3)
-        self.crash()
-        self.restore()
-        self.assertEqual(self.value("x, random.random() == random.Random(1).random()"), "(2, True)")
-
-    def test_names_that_block_or_crash_are_left_out_and_not_tried_again(self):
-        note = "open('tried', 'a').write('.');"
-        self.value(f"{ACTS}stuck = Acts({note + SLEEP!r}); fatal = Acts({KILL!r}); x = 1")
-        self.await_save()
-        tried = (self.cwd / "tried").read_text()
-        self.value("x = 2")
-        self.crash()
-        lost = self.lost(self.restore(2))
-        self.assertEqual(set(lost), {"stuck", "fatal"})
-        self.assertIn("blocked", lost["stuck"])
-        self.assertEqual((self.value("x"), (self.cwd / "tried").read_text()), ("2", tried))
-
-    def test_a_failing_disk_is_told_of_once_and_keeps_the_last_checkpoint(self):
-        self.value("x = 1")
-        self.await_save()
-        self.value("import os, resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (50000,) * 2)\n"
-                   "x = os.urandom(200000)")
-        wait_until(lambda: "File too large" in self.cell("").stderr)
-        time.sleep(0.03)
-        self.assertEqual(self.cell("").stderr, "")
-        self.crash()
-        self.assertEqual(self.restore()["cell"], 1)
-        self.assertEqual(self.value("x"), "1")
-
-    def test_an_unchanged_array_is_not_written_again_even_after_a_restore(self):
-        def large_parts():
-            self.await_save()
-            return {path.name for path in self.folder.glob("part-*") if path.stat().st_size > 1e6}
-
-        self.need("numpy")
-        self.value("a = numpy.arange(1_000_000)")
-        first = large_parts()
-        self.crash()
-        self.restore()
-        self.value("x = 1")
-        self.assertEqual((len(first), large_parts()), (1, first))
-        self.value("a[123_457] = -1")
-        self.assertFalse(large_parts() & first)
-        self.crash()
-        self.restore()
-        self.assertEqual(self.value("int(a[123_457]), int(a[-1])"), "(-1, 999999)")
-
-
-class Privacy(CheckpointTest):
-    def test_everything_is_for_the_owner_alone_whatever_the_umask(self):
-        self.value("import os; os.umask(0)")
-        self.await_save()
-        for path in self.store, *self.store.rglob("*"):
-            self.assertEqual(path.stat().st_mode & 0o777, 0o700 if path.is_dir() else 0o600, path)
-
-    def test_nothing_is_loaded_from_where_another_user_can_write(self):
-        self.value("x = 1")
-        self.await_save()
-        self.crash()
-        for path in self.root, self.store, self.folder, self.folder / "manifest":
-            mode = path.stat().st_mode
-            path.chmod(0o777)
-            answer = self.restore()
-            path.chmod(mode)
-            self.assertEqual(list(answer), ["reason"])
-            self.assertIn("another user", answer["reason"])
-        self.folder.rename(self.root / "moved")
-        self.folder.symlink_to(self.root / "moved")
-        self.assertIn("link", self.restore()["reason"])
-        self.assertIn("can't save a checkpoint", self.cell("").stderr)
-
-    def test_the_default_is_the_state_directory_and_else_beside(self):
-        (self.root / "file").touch()
-        name = self.folder.name
-        for given, state, root in ((None, "state", "state/holdfast/checkpoints"),
-                                   (None, "file", "base"), ("~/a", "", "a"), ("b", "", "cwd/b")):
-            self.setting["dir"] = given
-            env = {"XDG_STATE_HOME": str(self.root / state), "HOME": str(self.root)}
-            self.kernel = self.spawn(env=env)
-            self.value("x = 1")
-            self.crash()
-            self.assertEqual(self.restore(env=env).get("names"), 1)
-            self.assertTrue((self.root / root / name / "manifest").exists())
-            self.close(self.kernel)
-            self.assertFalse((self.root / root / name).exists())
-
-    def test_only_old_checkpoints_of_dead_kernels_are_pruned(self):
-        folders = []
-        for dies, days in (True, 8), (True, 6), (False, 8), (False, 0):
-            self.setting = dict(self.setting, id=os.urandom(8).hex())
-            self.folder = self.store / ("holdfast-checkpoint-" + self.setting["id"])
-            self.kernel = self.spawn()
-            self.value("x = 1")
-            self.await_save()
-            if dies:
-                self.crash()
-            for path in self.folder, *self.folder.rglob("*"):
-                os.utime(path, (time.time() - days * 86400,) * 2)
-            folders.append(self.folder)
-        self.assertEqual([folder.exists() for folder in folders], [False, True, True, True])
 
 
 class SavedFiles(CheckpointTest):
@@ -362,7 +225,3 @@ class SavedFiles(CheckpointTest):
         save.until((self.cwd / "began").exists)
         self.assertEqual(save.abandon().finish().code, "interrupted")
         wait_until(lambda: not self.savers())
-
-
-if __name__ == "__main__":
-    unittest.main()

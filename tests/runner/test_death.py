@@ -1,10 +1,12 @@
 """Deadlines, interrupts, every cause of death, and what is left afterwards."""
+import functools
 import os
 import signal
 import subprocess
 import time
 from pathlib import Path
 
+import memory_groups
 from wire import Log, RunnerTest, is_running, wait_until
 
 STUBBORN = "import time\nwhile True:\n try: print(1); time.sleep(60)\n except BaseException: pass"
@@ -223,24 +225,8 @@ class Machine(RunnerTest):
             self.kernel.dispose()
             self.assertIsNone(bystander.poll())
 
-    def limited_group(self):
-        """A memory cgroup of 64 MB inside this process's own."""
-        groups = dict(line.split(":", 2)[1:]
-                      for line in Path("/proc/self/cgroup").read_text().splitlines())
-        folder, limit = (("/memory" + groups["memory"], "memory.limit_in_bytes")
-                         if "memory" in groups else (groups[""], "memory.max"))
-        group = Path("/sys/fs/cgroup" + folder, self.root.name)
-        try:
-            group.mkdir()
-            self.addCleanup(group.rmdir)
-            self.addCleanup(wait_until, lambda: not (group / "cgroup.procs").read_text())
-            (group / limit).write_text(str(64 << 20))
-        except OSError as error:
-            self.skipTest(f"cannot make a memory cgroup: {error}")
-        return lambda: (group / "cgroup.procs").write_text(str(os.getpid()))
-
     def test_an_oom_kill_is_told_from_other_kills(self):
-        enter = self.limited_group()
+        enter = functools.partial(memory_groups.enter, memory_groups.limited_group(self, 64 << 20))
         hog = "x = []\nwhile True: x.append(b'x' * 1_000_000)"
         self.assertEqual(self.spawn(preexec_fn=enter).run(hog).death["cause"], "oom")
         kernel = self.spawn(preexec_fn=enter)

@@ -6,7 +6,7 @@ import re
 import resource
 import stat
 
-from wire import (Log, RunnerTest, cell_terms, document, embedded, frame, is_running, pieces,
+from wire import (Log, RunnerTest, cell_terms, document, embedded, frame, is_running, packs, pieces,
                   wait_until)
 
 # A cell that waits until the test lets it go on.
@@ -81,7 +81,7 @@ class Stream(RunnerTest):
             kernel.send(b"".join(batch))
             kernel.ping()
             kernel.drop()
-        kernel.send(b"".join(parts[12:]))
+        kernel.send(packs() + b"".join(parts[12:]))
         self.assertEqual(kernel.finish().value, "1000000")
 
     def test_a_half_sent_cell_gives_way_to_another_with_its_number(self):
@@ -93,7 +93,7 @@ class Stream(RunnerTest):
         kernel.ping()
         kernel.drop()
         second = pieces("cell", cell_terms(1, f"{start + 'c' * 400_000!r}.count('c')"), 1)
-        kernel.send(b"".join(second))
+        kernel.send(packs() + b"".join(second))
         self.assertEqual(kernel.finish().value, "400000")
 
     def test_a_cell_that_was_refused_never_runs(self):

@@ -1,7 +1,6 @@
 """Removes a checkpoint, and stops the processes that are saving into it."""
 from __future__ import annotations
 
-import os
 from _signal import SIGKILL  # type: ignore[import]
 from time import sleep
 from typing import TYPE_CHECKING, Callable

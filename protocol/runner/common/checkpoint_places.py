@@ -13,7 +13,7 @@ PREFIX = "holdfast-checkpoint-"
 
 
 def folders(setting: Json) -> list[str]:
-    """Best first. There is none if the id is not 16 hex digits."""
+    """Best first. A home that is unknown gives none, and so does a malformed id."""
     name = setting["id"]
     if len(name) != 16 or name.strip("0123456789abcdefABCDEF"):
         return []
@@ -21,4 +21,5 @@ def folders(setting: Json) -> list[str]:
         (origin.state_home or "~/.local/state") + "/holdfast/checkpoints", setting.get("beside")]
     roots = [origin.home + root[1:] if origin.home and (root + "/").startswith("~/")
              else os.path.expanduser(root) for root in roots if root]
-    return [os.path.join(origin.start_directory, root, PREFIX + name) for root in roots]
+    return [os.path.join(origin.start_directory, root, PREFIX + name) for root in roots
+            if root[0] != "~"]

@@ -15,7 +15,8 @@ from ..common.processes import send
 from . import signals
 from .checkpoint_folder import phrase
 from .checkpoint_fork import fork
-from .checkpoint_memory import Memory, copied_since_fork, held_by, used_alone_by, volunteer_for_oom
+from .checkpoint_memory import (Memory, copied_since_fork, held_by, held_by_files, used_alone_by,
+                                volunteer_for_oom)
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -84,7 +85,7 @@ class Attempts:
         self.check = check
         self.leave_out: dict[str, str] = {}
         self.memory = Memory()
-        self.size = held_by(os.getpid())
+        self.size, self.files = held_by(os.getpid()), held_by_files()
         self.is_large = self.size > SMALL_SNAPSHOT_BYTES
         if self.is_large:
             volunteer_for_oom(os.getpid())
@@ -106,7 +107,7 @@ class Attempts:
         return min(BEAT_SECONDS, max(LEAST_CHECK_SECONDS, room / BYTES_A_SECOND))
 
     def give_way(self, child: int) -> None:
-        used = used_alone_by(child) if child else 0
+        used = used_alone_by(child) + max(0, held_by_files() - self.files) if child else 0
         is_urgent = held_by(signals.worker) - self.size > max(used, SMALL_USE_BYTES)
         allowed = URGENT_USE_BYTES if is_urgent else SMALL_USE_BYTES
         if used > allowed and not is_urgent:

@@ -2,9 +2,9 @@
 from __future__ import annotations
 
 import os
+from binascii import crc32
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable, Iterable, Iterator
-from zlib import crc32
 
 from ..common.codec import DOCUMENT_BYTES, from_json, to_json
 from . import context

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MANIFEST = "/manifest"
 COUNTS = "/counts-"
 KERNEL = "/kernel-"
+# In a kernel's subfolder: the bytecode of its savers.
+CODE = "/code"
 # Savers lock this file, and keep their status in it. It is written in full at the start, so that
 # a full disk still has room for the cause of a failure.
 LOCK = "/lock"

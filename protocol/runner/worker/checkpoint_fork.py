@@ -14,6 +14,7 @@ import sys
 from _thread import get_ident
 from itertools import chain, starmap, tee
 from select import POLLIN, poll
+from time import monotonic, sleep
 from typing import Any, Callable, Iterator
 
 from ..common import libc
@@ -41,12 +42,16 @@ def c_function(name: str, result: str = "l") -> Any:
     return kind(ffi.dlsym(libc.library, name))
 
 
-if libc.ffi:
+try:
     system_call, plain_fork = c_function("syscall"), c_function("fork", "i")
     this_thread, new_thread = c_function("PyThreadState_Get"), c_function("PyThreadState_New")
     first_thread = c_function("PyInterpreterState_ThreadHead")
     main_interpreter = c_function("PyInterpreterState_Main")
     after_fork = c_function("PyOS_AfterFork_Child")
+    CAN_CALL_C = True
+except (AttributeError, OSError):
+    # This Python has no ctypes, or hides its own functions.
+    CAN_CALL_C = False
 
 
 def has_other_threads() -> bool:
@@ -70,17 +75,27 @@ def repair_steps() -> Iterator[object]:
 
 def call_fork(function: Any, *arguments: int) -> int:
     results, again = tee(starmap(function, [tuple(map(libc.Word, arguments))]))
-    in_copy = {0: repair_steps()} if has_other_threads() else {}
+    in_copy: Any = {0: repair_steps()} if has_other_threads() else {}
     # These iterators are all C code, so no bytecode runs between the fork and the repair.
     list(map(list, map(in_copy.get, results, [()])))
     return int(next(again))
+
+
+def lock_imports() -> None:
+    """As `os.fork` does, except that a thread which is stuck in an import can't hang the worker."""
+    give_up = monotonic() + READY_SECONDS
+    while _imp.lock_held():
+        if monotonic() > give_up:
+            raise OSError("a thread is stuck in an import")
+        sleep(0.001)
+    _imp.acquire_lock()
 
 
 def fork(work: Callable[[], object], detached: bool = False) -> int:
     """Runs `work` in a copy, which then exits. Returns its pid, or 0 if that is unknown."""
     parent, thread = os.getpid(), get_ident()
     has_gil = getattr(sys, "_is_gil_enabled", lambda: True)()
-    bare = libc.ffi and (has_gil or not has_other_threads())
+    bare = CAN_CALL_C and (has_gil or not has_other_threads())
     random: Any = sys.modules.get("random")
     state = random.getstate() if hasattr(random, "_inst") else None
     fork_again = False
@@ -89,6 +104,8 @@ def fork(work: Callable[[], object], detached: bool = False) -> int:
         """Python's first hook after a fork comes here, so that the later ones never run."""
         if os.getpid() != parent and get_ident() == thread:
             try:
+                if _imp.lock_held():
+                    _imp.release_lock()
                 if state:
                     # If Python imported it at its start, its hook has come before ours.
                     random.setstate(state)
@@ -99,8 +116,8 @@ def fork(work: Callable[[], object], detached: bool = False) -> int:
             finally:
                 os._exit(0)
 
+    lock_imports()
     try:
-        _imp.acquire_lock()
         signals.on_fork = run_copy
         flags = _signal.SIGCHLD | CLONE_PARENT * detached
         pid = call_fork(system_call, CLONE, flags, 0, 0, 0, 0) if bare and CLONE else -1

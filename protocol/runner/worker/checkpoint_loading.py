@@ -2,10 +2,10 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import]
+from binascii import crc32
 from io import BufferedReader, RawIOBase
 from time import monotonic
 from typing import TYPE_CHECKING, Any, BinaryIO, Callable
-from zlib import crc32
 
 from . import context, signals
 from .checkpoint_file import summary
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BLANK_SECONDS = 0.25
 DEFAULT_SECONDS = 60.0
+MOST_TIMEOUTS = 2
 
 
 def seconds_in(arguments: Json) -> float:
@@ -30,9 +31,10 @@ class Clock:
         self.channel = channel
         self.seconds = seconds
         self.deadline: float | None = None
+        self.timeouts = 0
 
     def __enter__(self) -> Clock:
-        self.handler = signals.getsignal(_signal.SIGALRM)
+        self.handler = _signal.getsignal(_signal.SIGALRM)
         signals.handle_unguarded(_signal.SIGALRM, self.tick)
         _signal.setitimer(_signal.ITIMER_REAL, BLANK_SECONDS, BLANK_SECONDS)
         return self
@@ -41,9 +43,12 @@ class Clock:
         self.deadline = monotonic() + self.seconds
 
     def tick(self, *_: object) -> None:
-        self.channel.write(b" ")
-        self.channel.flush()
+        # Silence has the host end a kernel whose loader ignores its time limit.
+        if self.timeouts < MOST_TIMEOUTS:
+            self.channel.write(b" ")
+            self.channel.flush()
         if self.deadline and monotonic() > self.deadline:
+            self.timeouts += 1
             self.restart()
             raise TimeoutError(f"loading it took more than {self.seconds:g} s")
 
@@ -51,7 +56,7 @@ class Clock:
         self.deadline = None
         _signal.setitimer(_signal.ITIMER_REAL, 0)
         # A module that was imported meanwhile may have set its own.
-        if signals.getsignal(_signal.SIGALRM) == self.tick:
+        if _signal.getsignal(_signal.SIGALRM) == self.tick:
             signals.handle_unguarded(_signal.SIGALRM, self.handler or _signal.SIG_DFL)
 
 
@@ -100,6 +105,7 @@ class Source:
 
     def working_on(self, name: str) -> None:
         self.clock.restart()
+        self.clock.timeouts = 0
         if self.note:
             self.note(name)
 

@@ -68,6 +68,11 @@ def used_alone_by(pid: int) -> int:
     return numbers_in(f"/proc/{pid}/smaps_rollup").get("Private_Dirty", 0)
 
 
+def held_by_files() -> int:
+    """The memory in which the machine's tmpfs keeps its files."""
+    return numbers_in("/proc/meminfo").get("Shmem", 0)
+
+
 def copied_since_fork(sharers: int) -> int:
     """About how much of this process's memory is no longer shared by that many processes."""
     sizes = numbers_in("/proc/self/smaps_rollup")

@@ -16,7 +16,7 @@ from ..common.machine import process_fields
 from ..common.processes import send
 from . import context, signals
 from .checkpoint_attempts import NO_MEMORY, Attempts, GaveUp, Progress, ticks_of
-from .checkpoint_folder import (COUNTS, LOCK, STATUS_BYTES, Folder, create, is_locked, phrase,
+from .checkpoint_folder import (CODE, COUNTS, STATUS_BYTES, Folder, create, is_locked, phrase,
                                 read_counts, read_json, write_status)
 from .checkpoint_memory import UNLIMITED, is_in_memory
 
@@ -36,7 +36,6 @@ IDLE_SECONDS = 0.05
 TURN_SECONDS = 0.02
 # The lock's time of change shows a `restore` that the save goes on.
 TOUCH_SECONDS = 1.0
-NICENESS = 5
 KEEP_SECONDS = 7 * 86400
 KEPT_COUNTS = 16
 # A checkpoint in memory, as on tmpfs, may take this share of what is free.
@@ -151,7 +150,7 @@ class Saver:
         except OSError:
             remove(draft)
 
-    def tidy(self, code: str) -> None:
+    def tidy(self) -> None:
         """Done once for each kernel. The bytecode spares later savers most of their work."""
         from .checkpoint_store import sync_folder
         root = os.path.dirname(self.folder.path)
@@ -160,17 +159,16 @@ class Saver:
         counts = [path for path in paths_in(self.folder.path) if COUNTS in path[len(root):]]
         for path in sorted(counts, key=os.path.getmtime)[:-KEPT_COUNTS]:
             remove(path)
-        self.keep(code, dumps({
+        self.keep(CODE, dumps({
             name: dumps(compile(text, loader.FILE_PREFIX + name, "exec", dont_inherit=True))
             for name, text in loader.sources.items()
             if name.startswith(("worker.snapshot", "worker.checkpoint_"))}))
 
-    def run(self, is_last: bool, code: str) -> None:
+    def run(self, is_last: bool) -> None:
         failures, problem = 0, ""
         try:
             try:
                 self.await_turn(is_last)
-                os.nice(NICENESS)
                 self.save()
             except Unwanted:
                 raise
@@ -183,9 +181,8 @@ class Saver:
                 write_status(self.lock, {
                     "snapshot": self.facts["snapshot"], "failures": failures, "problem": problem,
                     "seconds": seconds, "rest_until": monotonic() + REST_FACTOR * seconds})
-                if not os.path.exists(self.folder.own + code) and os.path.exists(
-                        self.folder.own + LOCK):
-                    self.tidy(code)
+                if os.path.isdir(self.folder.own) and not os.path.exists(self.folder.own + CODE):
+                    self.tidy()
         finally:
             # This also ends whatever a `__reduce__` has started.
             send(0, SIGKILL)

@@ -5,9 +5,9 @@ A part's key is its file name: `part-SIZE-SAMPLE-CRC-RANDOM`. SAMPLE is 0 for a 
 from __future__ import annotations
 
 import os
+from binascii import crc32
 from errno import ENOSPC
 from typing import TYPE_CHECKING, Any, BinaryIO, Iterator
-from zlib import crc32
 
 from ..common.codec import from_json, to_json
 from ..common.descriptors import write_all
@@ -99,7 +99,7 @@ class PartWriter:
         view = as_bytes(data)
         for chunk in chunks(view):
             self.sink.make_room(len(chunk))
-            write_all(self.fd, chunk)  # type: ignore[arg-type]
+            write_all(self.fd, chunk)
             self.checksum = crc32(chunk, self.checksum)
             self.size += len(chunk)
             if self.size - self.synced >= SYNC_BYTES:

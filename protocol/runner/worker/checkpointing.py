@@ -5,14 +5,15 @@ import os
 from fcntl import LOCK_EX, LOCK_NB, lockf
 from marshal import loads
 from select import POLLIN, poll
-from time import monotonic
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Callable
 
 from ..common import loader
 from ..common.descriptors import write_all
 from ..common.machine import process_fields
 from . import context, signals
-from .checkpoint_folder import LOCK, Folder, Unusable, phrase, read_json, safe_folders
+from .checkpoint_folder import (CODE, LOCK, Folder, Unusable, phrase, read_counts, read_json,
+                                safe_folders)
 from .checkpoint_fork import take_snapshot
 
 if TYPE_CHECKING:
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
 SHARE = 1 / 25
 # Beside the pause, a snapshot costs a fault and a copy for each page that the worker then writes.
 FAULT_SECONDS = 4e-6
+# The copy's own start and end, which take a processor from the cells where those are few.
+COPY_SECONDS = 0.012
+# A snapshot that follows another this closely first waits as long, in case a third replaces it.
+QUICK_SECONDS = 0.02
+NICENESS = 5
 # So many quick cells in a row each get a snapshot: fewer if these would take longer than this.
 MOST_BURST = 12
 LEAST_BURST = 3
@@ -34,14 +40,14 @@ LOOK_SECONDS = 0.02
 RETRY_SECONDS = 1.0
 # So many failures in a row are worth a note.
 FAILURES = 2
-CODE = "/code"
 
 
 class Checkpointing:
-    def __init__(self, setting: Json) -> None:
+    def __init__(self, setting: Json, cells: int) -> None:
+        """`cells` have ended before any asked for checkpoints."""
         self.setting = setting
         self.folder: Folder | None = None
-        self.cells = self.values = self.snapshots = 0
+        self.cells, self.values, self.snapshots = cells, 0, 0
         # Set by `restore`: the kernel that had the variables, and the cell that they came from.
         self.predecessor = ""
         self.restored_cell = 0
@@ -52,7 +58,10 @@ class Checkpointing:
         self.cost = self.pause = 0.001
         # The worker's page faults and resident pages at the latest snapshot.
         self.faults = self.pages = 0
-        self.refilled_at = self.look_at = self.retry_at = 0.0
+        self.refilled_at = self.look_at = self.retry_at = self.taken_at = 0.0
+        context.mid_cell = False
+        if cells:
+            self.note_change()
 
     def configure(self, setting: Json) -> None:
         if setting != self.setting:
@@ -70,7 +79,7 @@ class Checkpointing:
                 problems.append(f"{os.path.dirname(folder.path)} can't be used: {phrase(error)}")
                 if isinstance(error, Unusable):
                     break
-        self.problem = "; ".join(problems) or "the checkpoint's id is not 16 hex digits"
+        self.problem = "; ".join(problems) or "the checkpoint's id or directory is not valid"
 
     def adopt(self, folder: Folder) -> None:
         self.write_counts(folder)
@@ -119,8 +128,7 @@ class Checkpointing:
 
     def has_token(self) -> bool:
         now = monotonic()
-        burst = min(MOST_BURST, max(LEAST_BURST, BURST_SECONDS / self.cost))
-        self.tokens = min(burst, self.tokens + (now - self.refilled_at) * SHARE / self.cost)
+        self.tokens += (now - self.refilled_at) * SHARE / self.cost
         self.refilled_at = now
         return self.tokens >= 1
 
@@ -149,8 +157,9 @@ class Checkpointing:
                 self.folder = None
                 if not is_last:
                     self.claim()
-            if not (folder := self.folder):
+            if not self.folder:
                 return
+            folder = self.folder
             self.snapshots += 1
             take_snapshot(lambda: self.enlist(folder, is_last), [])
             # An older snapshot that still waits for its turn sees this, and leaves.
@@ -159,11 +168,12 @@ class Checkpointing:
         except (OSError, MemoryError) as error:
             self.problem = phrase(error)
         self.unsaved = False
-        self.tokens = max(0.0, self.tokens - 1)
-        self.refilled_at = monotonic()
+        burst = min(MOST_BURST, max(LEAST_BURST, BURST_SECONDS / self.cost))
+        self.tokens = max(0.0, min(burst, self.tokens) - 1)
+        self.refilled_at = self.taken_at = monotonic()
         # One slow fork may be chance, so the estimate rises by steps.
         self.pause = min(self.refilled_at - start, 4 * self.pause)
-        self.cost = self.pause + FAULT_SECONDS * self.pages_copied()
+        self.cost = self.pause + COPY_SECONDS + FAULT_SECONDS * self.pages_copied()
 
     def pages_copied(self) -> int:
         """An estimate for the time since the previous snapshot."""
@@ -180,12 +190,17 @@ class Checkpointing:
         lockf(lock, LOCK_EX | LOCK_NB, 1, self.snapshots)
 
         def save() -> None:
+            os.nice(NICENESS)
+            if monotonic() < self.taken_at + QUICK_SECONDS and not is_last:
+                sleep(QUICK_SECONDS)
+                if read_counts(folder.counts_path)[2] > self.snapshots:
+                    return
             if os.path.exists(folder.own + CODE):
                 with open(folder.own + CODE, "rb") as code:
                     loader.bytecode.update(loads(code.read()))
             from .checkpoint_saver import Saver
             facts = {"cells": self.cells, "values": self.values, "snapshot": self.snapshots,
                      "cell": self.cells or self.restored_cell}
-            Saver(folder, lock, facts, self.setting.get("max_bytes")).run(is_last, CODE)
+            Saver(folder, lock, facts, self.setting.get("max_bytes")).run(is_last)
 
         return save

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, Callable
 
-from ..common import loader, origin
+from ..common import loader
 from . import context, signals
 from .import_hooks import Finder, add_adapter, find_elsewhere, provided
 from .sources import publish_all
@@ -109,14 +109,6 @@ def between_cells(orders: int | None) -> None:
     except Exception:
         # As above.
         pass
-
-
-def start_checkpoints(setting: Json) -> None:
-    if context.checkpoints:
-        context.checkpoints.configure(setting)
-    elif origin.incarnation and "worker.checkpointing" in loader.sources:
-        from .checkpointing import Checkpointing
-        context.checkpoints = Checkpointing(setting)
 
 
 def install() -> None:

@@ -7,7 +7,7 @@ from sys import getrecursionlimit, setrecursionlimit
 from typing import TYPE_CHECKING, Any, Callable
 
 from ..common import loader
-from . import context, features, signals
+from . import context, signals
 from .channel import Abandoned, Channel, Failure, failure_of
 from .workspace import prepare
 
@@ -61,8 +61,6 @@ def run(channel: Channel, terms: Json) -> None:
 
     # The worker puts its own handler back before it takes the next order.
     signals.handle_unguarded(SIGINT, on_abandon)
-    if terms["checkpoint"]:
-        features.start_checkpoints(terms["checkpoint"])
     function = function_for(terms["kind"])
     if terms["kind"] in WITH_INPUT:
         channel.open_input()

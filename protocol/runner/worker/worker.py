@@ -9,7 +9,7 @@ from sys import getrecursionlimit, setrecursionlimit
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from ..common import loader
+from ..common import loader, origin
 from ..common.descriptors import Descriptor, set_aside, write_all
 from ..common.libc import unbuffer_stdout
 from ..common.messages import ENDING_SECONDS, pack, receive
@@ -65,6 +65,14 @@ def display(*objects: object, raw: bool = False, **options: object) -> object:
     for each in objects:
         show(each, raw)
     return None
+
+
+def start_checkpoints(setting: Json | None) -> None:
+    if setting and context.checkpoints:
+        context.checkpoints.configure(setting)
+    elif setting and origin.incarnation and "worker.checkpointing" in loader.sources:
+        from .checkpointing import Checkpointing
+        context.checkpoints = Checkpointing(setting, features.cell_count)
 
 
 class Worker:
@@ -139,6 +147,7 @@ class Worker:
                     loader.sources.update(order[0])
                     continue
                 if verb == "operation":
+                    start_checkpoints(order[1].get("checkpoint"))
                     from .operation import perform
                     perform(lambda message: self.send(self.reports, message), *order)
                     continue
@@ -176,8 +185,7 @@ class Worker:
 
     def run(self, count: int, code: str, terms: Json) -> bytes:
         """Returns the report."""
-        if terms.get("checkpoint"):
-            features.start_checkpoints(terms["checkpoint"])
+        start_checkpoints(terms.get("checkpoint"))
         if terms.get("cwd") or terms.get("caller_cwd") or terms.get("env"):
             from .workspace import prepare
             if problem := prepare(terms):
