@@ -22,7 +22,7 @@ std::string abandoned();
 inline constexpr std::string_view variables_gone =
     "Its variables, imports and definitions are gone: run again whatever set them up.";
 inline constexpr std::string_view variables_to_be_restored =
-    "The next cell starts from the last checkpoint, and its result says what came back.";
+    "The next cell starts from the last checkpoint if there is one, and says what came back.";
 std::string throwaway_untold();
 std::string fallback(std::string_view reason);
 /// The reason for a fallback when new kernels do not last until their first cell.

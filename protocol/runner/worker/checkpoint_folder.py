@@ -64,7 +64,7 @@ def check_parents(path: str) -> None:
                 if status.st_uid not in owners or mode & 0o002 or (
                         mode & 0o020 and not is_own_group(status.st_gid)):
                     raise Unusable(f"another user can write to {part}")
-            part = "" if part == "/" else os.path.dirname(part)
+            part = os.path.dirname(part) if part.strip("/") else ""
 
 
 def check_private(status: os.stat_result, path: str) -> None:
