@@ -362,6 +362,20 @@ class Libraries(SnapshotTest):
         self.assertEqual(set(self.move()), {"lazy", "nested"})
         self.check("frame.rows() == [(None, 'y'), (2, 'x')] and frame['a'].dtype == pl.Int64")
 
+    def test_tensors_keep_their_views_and_gradients(self):
+        self.need("torch")
+        self.cell("""
+            class Net(torch.nn.Module):
+                def __init__(self):
+                    super().__init__(); self.layer = torch.nn.Linear(2, 1)
+                def forward(self, x): return self.layer(x)
+            net = Net(); optimizer = torch.optim.Adam(net.parameters()); x = torch.ones(3, 2)
+            row, weights = x[0], net.state_dict(); loss = net(x).sum(); loss.backward()""")
+        old = self.kernel
+        self.assertEqual(list(self.move()), ["loss"])
+        step = "row += 1; optimizer.step(); x, weights, net(x), net.layer.bias.grad, torch.rand(1)"
+        self.assertEqual(self.value(step), self.value(step, old))
+
     def test_pydantic_models_still_validate(self):
         self.need("pydantic")
         self.cell("""

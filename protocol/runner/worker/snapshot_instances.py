@@ -125,7 +125,7 @@ def reduce_instance(value: Any) -> Any:
     items = (list(base.items(value)) if issubclass(base, dict)
              else list(base.__iter__(value)) if base in MUTABLE else [])
     attributes, slots, early = dict_of(value), slots_of(value), None
-    if type(type(value).__hash__) is FunctionType:
+    if isinstance(getattr(type(value), "__hash__"), FunctionType):
         if all(map(is_constant, attributes.values())) and not items and not slots:
             return make_instance, (type(value), base, arguments, (attributes, ()))
         # In a graph, a node is put into its neighbours' sets before its own state has loaded.

@@ -71,12 +71,11 @@ def reduce_polars(value: Any) -> Any:
     raise Lost(POLARS)
 
 
-def reduce_tensor(tensor: Any, use: Callable[[Any, bool], None]) -> Any:
+def reduce_tensor(tensor: Any) -> Any:
     if tensor.device.type != "cpu":
         raise Lost("a tensor on a GPU")
     if tensor.grad_fn is not None:
         raise Lost("a tensor that is part of a graph of gradients")
-    use(tensor if tensor._base is None else tensor._base, True)
     if tensor.grad is None:
         return NotImplemented
     return with_gradient, (Call(*tensor.__reduce_ex__(5)), tensor.grad)
@@ -86,6 +85,17 @@ def reduce_tensor(tensor: Any, use: Callable[[Any, bool], None]) -> Any:
 def with_gradient(tensor: Any, gradient: Any) -> Any:
     tensor.grad = gradient
     return tensor
+
+
+@builder
+def same(value: Any) -> Any:
+    return value
+
+
+def reduce_storage(storage: Any, seen: dict[Any, Any]) -> Any:
+    """Each tensor wraps its memory anew, so pickle would give each view a copy."""
+    first = seen.setdefault((storage._cdata, storage.dtype), storage)
+    return NotImplemented if first is storage else (same, (first,))
 
 
 def reduce_plotly(figure: Any) -> Any:
@@ -105,6 +115,7 @@ REDUCERS: dict[str, Callable[[Any], Any]] = {
     "pandas.NDFrame": reduce_frame,
     "pandas.BlockValuesRefs": lambda _: (make_references, ()),
     "plotly.BaseFigure": reduce_plotly,
+    "torch.Tensor": reduce_tensor,
     **dict.fromkeys(("pandas.BaseBlockManager", "pandas.Index"), reduce_pandas),
     **dict.fromkeys(("polars.DataFrame", "polars.Series", "polars.LazyFrame"), reduce_polars),
 }

@@ -101,6 +101,7 @@ class Saver(pickle.Pickler):
         self.reducers: dict[int, tuple[Any, type]] = {}
         self.scopes = {id(each): each for each in context.namespace.values() if type(each) is dict}
         self.named = {id(each): name for name, each in context.namespace.items()}
+        self.storages: dict[Any, Any] = {}
         # By the id of what holds some memory: it, the first name to use it, and if that copied it.
         self.memory: dict[int, tuple[Any, str, bool]] = {}
 
@@ -127,15 +128,16 @@ class Saver(pickle.Pickler):
         own = {"builtins.type": self.reduce_class, "builtins.function": self.reduce_function,
                "builtins.module": self.reduce_module, "numpy.ndarray": self.reduce_array,
                "numpy.void": self.reduce_record, "functools._lru_cache_wrapper": self.reduce_cached,
-               "torch.Tensor": lambda each: libraries.reduce_tensor(each, self.use),
+               "torch.TypedStorage": lambda each: libraries.reduce_storage(each, self.storages),
                **INHERITED}
         for name in names:
             if name in own:
                 return own[name]
         if "enum.Enum" in names:
             return (lambda _: NotImplemented) if is_importable(kind) else instances.reduce_member
-        reducer = (instances.reduce_instance if instances.reruns_code(kind)
-                   else instances.reduce_extended if instances.may_drop_attributes(kind) else None)
+        reducer: Any = (instances.reduce_instance if instances.reruns_code(kind)
+                        else instances.reduce_extended if instances.may_drop_attributes(kind)
+                        else None)
         fields = [*instances.dict_of(value), *(name for _, name, _ in instances.slots_of(value))]
         if handles := list(filter(names_a_handle, fields)):
             return lambda each: self.reduce_holder(each, handles, reducer)

@@ -96,6 +96,8 @@ def random_states() -> dict[str, Any]:
         if state["bit_generator"] == "MT19937":
             state["state"]["key"] = state["state"]["key"].tolist()
             states["numpy.random"] = state
+    if generator := globals_of("torch").get("default_generator"):
+        states["torch"] = generator.get_state().tolist()
     return states
 
 
@@ -104,7 +106,10 @@ def load_random(states: dict[str, Any]) -> None:
     for name, state in states.items():
         try:
             module = import_module(name)
-            (module.setstate if name == "random" else module.set_state)(state)
+            if name == "torch":
+                module.set_rng_state(module.ByteTensor(state))
+            else:
+                (module.setstate if name == "random" else module.set_state)(state)
         except Exception:
             # This machine lacks the library, so nothing can draw from it.
             pass
