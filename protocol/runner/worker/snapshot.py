@@ -126,12 +126,12 @@ def save_namespace(sink: Any, max_bytes: int, leave_out: dict[str, str]) -> Json
 def load_whole(header: Json, source: Any, lost: dict[str, str]) -> bool:
     """Returns False at the first failure."""
     with open_stream(source, header["stream"], header["splices"]) as file:
-        loader = Loader(file)
-        loader.load()
+        records = Loader(file)
+        records.load()
         for name in header["records"]:
             try:
                 source.working_on(name)
-                context.namespace[name] = loader.load()
+                context.namespace[name] = records.load()
             except (Exception, SystemExit) as error:
                 source.working_on("")
                 if isinstance(error, TimeoutError):

@@ -55,8 +55,10 @@ def fill_class(cls: Any, state: Any) -> None:
 
 def reduce_class(cls: Any) -> Any:
     class_dicts[id(gc.get_referents(vars(cls))[0])] = cls
+    # From 3.15 on, all classes share the descriptors of `__dict__` and `__weakref__`.
     members = {name: value for name, value in vars(cls).items() if name != "_abc_impl" and not (
-        type(value) in (MemberDescriptorType, GetSetDescriptorType) and value.__objclass__ is cls)}
+        type(value) in (MemberDescriptorType, GetSetDescriptorType)
+        and (value.__objclass__ is cls or name in ("__dict__", "__weakref__")))}
     body = {name: members.pop(name) for name in ("__module__", "__slots__") if name in members}
     body["__qualname__"] = cls.__qualname__
     methods = {name: members.pop(name) for name in list(members) if type(members[name]) in METHODS}
