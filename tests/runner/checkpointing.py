@@ -17,8 +17,9 @@ class Acts:
 """
 SLEEP = "import time; time.sleep(1000)"
 KILL = "import os; os.kill(os.getpid(), 9)"
+# It computes a little, so that it does not count as blocked.
 AWAIT_GO = ("import os, time\nopen('began', 'w').close()\n"
-            "while not os.path.exists('go'): time.sleep(0.01)")
+            "while not os.path.exists('go'): time.sleep(0.01); sum(range(20_000))")
 
 
 class CheckpointTest(OperationTest):
