@@ -18,7 +18,9 @@ NAMES = "[name for name in globals() if not name.startswith('_')]"
 
 
 def shown(result: holdfast.Result) -> str:
-    return IDS.sub("", f"{result.status} {result.stdout} {result.value}")
+    """Warnings are left out, since Python shows each only once in a process."""
+    stdout = result.output.partition("--- stderr ---")[0].rstrip()
+    return IDS.sub("", f"{result.status} {stdout} {result.value}")
 
 
 def check(notebook: Path, setting: Setting) -> Counter[str]:
