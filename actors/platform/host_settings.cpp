@@ -129,6 +129,10 @@ BackendAddress identify_backend(const AllSettings& settings, std::string_view ur
 
 void fill_from_environment(AllSettings& settings) {
   settings.backend = identify_backend(settings, settings.backend.uri);
+  if (settings.checkpoint_dir && !traits_of(settings.backend).remote) {
+    // The kernel that restores may be started from another directory.
+    settings.checkpoint_dir = resolve_path(*settings.checkpoint_dir);
+  }
   for (auto& [name, value] : settings.pass_env) {
     value = environment(name);
     if (value && !is_utf8(*value)) {
