@@ -61,7 +61,6 @@ void OwnerCheckpoint::begin_saving() {
 }
 
 RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
-  context_.history.note("restore_began");
   const CheckpointEntry& checkpoint = *record_->checkpoint;
   output_ = std::make_shared<Output>();
   OperationRequest request{

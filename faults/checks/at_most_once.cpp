@@ -62,9 +62,10 @@ void check_works(Evidence& evidence, const OperationHistory& operation) {
   const auto done = std::ranges::count(operation.works, true, &Truth::Work::done);
   if (done > 1 && operation.step->has_input()) {
     evidence.report(call.step, "it was done " + std::to_string(done) + " times");
-  } else if (operation.succeeded() && done == 0) {
+  } else if (operation.succeeded() && done == 0 && evidence.exact()) {
     evidence.report(call.step, "it succeeded, but no kernel had done it");
-  } else if (done > 0 && operation.step->has_input() && call.operated && call.operated->failure &&
+  } else if (done > 0 && operation.step->has_input() && !operation.step->replaces_kernel() &&
+             call.operated && call.operated->failure &&
              call.operated->failure->message.find("Nothing was done") != std::string::npos) {
     evidence.report(call.step, "it says that nothing was done, but the kernel did it");
   }

@@ -21,6 +21,7 @@ constexpr auto checkers = std::to_array<Checker>({
     {"authority", check_authority},
     {"recovers", check_recovers},
     {"no_leak", check_no_leak},
+    {"honest_restore", check_honest_restore},
     {"no_unasked_kill", check_no_unasked_kill},
     {"orderly_end", check_orderly_end},
     {"last_output", check_last_output},

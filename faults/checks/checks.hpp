@@ -5,7 +5,7 @@
 namespace holdfast::faults {
 
 struct Violation {
-  /// One of the eight promises, one of the further checks in docs/simulation.md, or `expect`.
+  /// One of the nine promises, one of the further checks in docs/simulation.md, or `expect`.
   std::string_view promise;
   std::string what;
   /// The call in which the violation shows, if there is one.

@@ -11,7 +11,7 @@ Instant answer_of(const Call* call) {
 }
 
 bool warns_of_lost_state(const Result& result) {
-  return result.kernel.state_lost || result.kernel.state_reset ||
+  return result.kernel.state_lost || result.kernel.state_reset || result.kernel.restored ||
          result.kernel.mode == KernelMode::per_call;
 }
 
@@ -89,6 +89,7 @@ Evidence::Evidence(const History& history) : history_(history), faults_(history)
     std::ranges::sort(owner.namespaces, {}, &Truth::Namespace::born);
     note_late_cancels(owner);
     std::ranges::sort(owner.operations, {}, &OperationHistory::turn);
+    note_replacements(owner);
     owners_with_kernels_ += owner.cells.empty() && owner.operations.empty() ? 0 : 1;
   }
   link_cells();
@@ -100,6 +101,12 @@ void Evidence::add_call(const Call& call) {
   if (step.kind == Step::Kind::close) {
     closes_[call.target.owner].add(call.made.time,
                                    call.answers.empty() ? never : call.answers[0].time);
+    if (!call.answers.empty() && !call.had_problems) {
+      clean_closes_.push_back(&call);
+    }
+    return;
+  }
+  if (call.awaits_source) {
     return;
   }
   OwnerHistory& owner = owners_[call.target];
@@ -107,7 +114,8 @@ void Evidence::add_call(const Call& call) {
   if (step.kind == Step::Kind::cell) {
     owner.cells.push_back({&call, &step});
   } else if (step.is_operation()) {
-    owner.operations.push_back({&call, &step, &truth().host_ends.at(call.step)});
+    owner.operations.push_back(
+        {&call, &step, exact() ? &truth().host_ends.at(call.step) : nullptr});
   }
   if (call.result) {
     owner.results.push_back(&call);
@@ -144,6 +152,32 @@ void Evidence::link_operations() {
   for (const Truth::Work& work : truth().works) {
     by_step.at(work.step)->works.push_back(&work);
   }
+}
+
+// A write that was given up on a slow disk may yet land.
+void Evidence::note_replacements(OwnerHistory& owner) const {
+  for (const OperationHistory& operation : owner.operations) {
+    const Duration turn = operation.turn().time;
+    const Duration end = end_of(*operation.call);
+    if (operation.may_have_replaced() ||
+        (operation.step->replaces_kernel() &&
+         faults_.struck({Fault::Kind::state_dir_slow}, turn, end))) {
+      owner.replacements.add(turn, end);
+    }
+  }
+}
+
+std::vector<const Call*> Evidence::clean_closes_of(const Target& target) const {
+  std::vector<const Call*> closes;
+  std::ranges::copy_if(clean_closes_, std::back_inserter(closes), [&](const Call* close) {
+    const Owner& closed = close->target.owner;
+    // A `local` kernel can be closed only from its own machine.
+    return (closed == target.owner || closed == Owner{target.owner.session}) &&
+           (target.backend.kind != BackendKind::local ||
+            target_for(history_, {.backend = BackendAddress{}}, history_.steps[close->step].host)
+                    .backend == target.backend);
+  });
+  return closes;
 }
 
 const CellHistory* Evidence::subject_of(const Call& call) const {

@@ -29,6 +29,7 @@ struct CellHistory {
 struct OperationHistory {
   const Call* call = nullptr;
   const Step* step = nullptr;
+  /// Null on a real target, where there are no `works` either.
   const Truth::HostEnd* host_end = nullptr;
   /// Each time that a worker began it.
   std::vector<const Truth::Work*> works;
@@ -38,6 +39,10 @@ struct OperationHistory {
     return call->turns.empty() ? call->made : call->turns.front();
   }
   [[nodiscard]] bool succeeded() const { return call->operated && !call->operated->failure; }
+  /// Whether it is a `restore` or a `fork` that is not known to have failed.
+  [[nodiscard]] bool may_have_replaced() const {
+    return step->replaces_kernel() && (!call->operated || succeeded() || failed_with("internal"));
+  }
   [[nodiscard]] bool failed_with(std::string_view code) const {
     return call->operated && call->operated->failure && call->operated->failure->code == code;
   }
@@ -66,6 +71,9 @@ struct OwnerHistory {
   /// call that was already open, or one from another host.
   Duration cancel_overtaken = never;
 
+  /// The times at which a `restore` or a `fork` may have replaced its kernel.
+  Spans replacements;
+
   [[nodiscard]] std::span<const Call* const> results_between(Instant from, Instant to) const;
   [[nodiscard]] std::span<const Call* const> calls_between(Instant from, Instant to) const;
   [[nodiscard]] std::size_t namespaces_born_by(Duration time) const;
@@ -80,6 +88,8 @@ public:
   [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] const Truth& truth() const { return history_.truth; }
   [[nodiscard]] const Settings& settings() const { return history_.settings; }
+  /// False on a real target, which sees less, and late.
+  [[nodiscard]] bool exact() const { return truth().tolerance == Duration{}; }
   [[nodiscard]] const FaultTimes& faults() const { return faults_; }
   [[nodiscard]] const std::map<Target, OwnerHistory>& owners() const { return owners_; }
   [[nodiscard]] const CellHistory& cell(StepIndex step) const { return *by_step_.at(step); }
@@ -92,6 +102,8 @@ public:
   /// Whether a close that covers `owner` was under way at some time from `from` to `to`. One that
   /// got no answer may take effect at any later time.
   [[nodiscard]] bool closing(const Owner& owner, Duration from, Duration to) const;
+  /// The closes that cover `target` and were answered with no problem.
+  [[nodiscard]] std::vector<const Call*> clean_closes_of(const Target& target) const;
   /// Whether more owners have needed a kernel than one host may keep kernels for.
   [[nodiscard]] bool short_of_slots() const {
     return owners_with_kernels_ > settings().max_kernels;
@@ -106,6 +118,7 @@ private:
   void add_call(const Call& call);
   void link_cells();
   void link_operations();
+  void note_replacements(OwnerHistory& owner) const;
 
   const History& history_;
   FaultTimes faults_;
@@ -115,6 +128,7 @@ private:
   std::map<std::string_view, CellHistory*> by_cell_id_;
   std::map<std::size_t, const Truth::Run*> last_runs_;
   std::map<Owner, Spans> closes_;
+  std::vector<const Call*> clean_closes_;
   std::string_view promise_;
   std::vector<Violation> violations_;
 };
@@ -138,6 +152,7 @@ void check_isolation(Evidence& evidence);
 void check_authority(Evidence& evidence);
 void check_recovers(Evidence& evidence);
 void check_no_leak(Evidence& evidence);
+void check_honest_restore(Evidence& evidence);
 void check_no_unasked_kill(Evidence& evidence);
 void check_orderly_end(Evidence& evidence);
 void check_last_output(Evidence& evidence);

@@ -18,10 +18,24 @@ void compare(const Json& wanted, const Json& got, const std::string& prefix,
              std::vector<Mismatch>& found) {
   for (const auto& [key, value] : wanted.items()) {
     const Json actual = got.value(key, Json());
-    if (key != "kernel" && value != actual) {
+    if (key != "kernel" && !(key == "restored" && value.is_object() && actual.is_object()) &&
+        value != actual) {
       found.push_back({prefix + key, shown(value), actual.is_null() ? "nothing" : shown(actual)});
     }
   }
+}
+
+/// As a scenario writes it: with every count, and the lost names alone, in order.
+Json with_lost_names(const Restored& restored) {
+  std::set<std::string> lost;
+  for (const LostName& entry : restored.lost) {
+    lost.insert(entry.name);
+  }
+  return {{"cell", restored.cell},
+          {"cells_missed", restored.cells_missed},
+          {"values_missed", restored.values_missed},
+          {"names", restored.names},
+          {"lost", lost}};
 }
 
 /// Whether a fault or a call was skipped before the call's answer. Its `expect` is then not judged,
@@ -48,6 +62,10 @@ std::vector<Mismatch> mismatches(const Call& call, const std::string& subset) {
   compare(wanted, got, "", found);
   if (wanted.contains("kernel")) {
     compare(wanted.at("kernel"), got.at("kernel"), "kernel.", found);
+    const Json restored = wanted.at("kernel").value("restored", Json());
+    if (restored.is_object() && call.result->kernel.restored) {
+      compare(restored, with_lost_names(*call.result->kernel.restored), "kernel.restored.", found);
+    }
   }
   return found;
 }

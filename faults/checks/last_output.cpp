@@ -87,15 +87,17 @@ bool was_heard_in_full(const Evidence& evidence, const CellHistory& cell) {
   });
 }
 
-/// Whether the line may rightly have been lost with its kernel. A close discards it. It is also
-/// lost if the kernel's files were removed, if the supervisor was killed before saving it, or if a
-/// later kernel took it over and no host ever heard from that one.
+/// Whether the line may rightly have been lost with its kernel. A close discards it, and a
+/// `restore` does not wait for it. It is also lost if the kernel's files were removed, if the
+/// supervisor was killed before saving it, or if a later kernel took it over and no host ever heard
+/// from that one.
 bool may_be_lost_with_kernel(const Evidence& evidence, const Truth::Job& job, Duration until) {
   const Truth::Namespace& space = evidence.truth().namespaces[job.space];
   const OwnerHistory& owner = evidence.owners().at(space.target);
   const FaultTimes& faults = evidence.faults();
   return space.throwaway || owner.forgotten <= until ||
          evidence.closing(space.target.owner, space.born, until) ||
+         owner.replacements.overlaps(space.born, until) ||
          faults.killed_supervisor(space.target, *job.done, until) ||
          faults.struck(space.target, {Fault::Kind::clock_jump}, *job.done, until) ||
          until > *job.done + std::chrono::days{7} ||

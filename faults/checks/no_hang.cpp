@@ -1,4 +1,4 @@
-#include "faults/checks/evidence.hpp"
+#include "faults/checks/restore_times.hpp"
 
 namespace holdfast::faults {
 namespace {
@@ -81,7 +81,8 @@ private:
   std::vector<Instant> settled_;
 };
 
-void check_cell_times(Evidence& evidence, const AllowedDelays& delays, const CellHistory& cell) {
+void check_cell_times(Evidence& evidence, const AllowedDelays& delays, const RestoreTimes& restores,
+                      const CellHistory& cell) {
   const Call& call = *cell.call;
   const Duration connect = evidence.settings().connect_timeout;
   const Duration tolerance = evidence.truth().tolerance;
@@ -104,13 +105,21 @@ void check_cell_times(Evidence& evidence, const AllowedDelays& delays, const Cel
   const bool settled_on_demand =
       (call.result ? call.result->status == Status::running : call.excused.has_value()) &&
       evidence.faults().failed_actor(call.target.owner, turn.time, end);
-  if (const Duration took = running_time(turn.time, end);
+  // The time of a restore does not count against the cell, and has a bound of its own.
+  const auto restored = restores.of(call);
+  const bool ended_restoring = !restored.empty() && restored.back() > turn;
+  if (!settled_on_demand) {
+    restores.check(evidence, call, end);
+  }
+  if (const Duration took = running_time(turn.time, ended_restoring ? restored.back().time : end);
       took > bound + tolerance && !never_had_turn && !settled_on_demand) {
     evidence.report(call.step, "it took " + describe(took) + " from its turn, past the bound of " +
                                    describe(bound));
   }
   // A cell may wait `connect_timeout` for a slot, and as long again to check on an orphan.
-  if (const Duration late = running_time(delays.released_at(call, turn), turn.time);
+  const Instant first =
+      restored.empty() ? turn : *std::prev(std::ranges::lower_bound(call.turns, restored.front()));
+  if (const Duration late = running_time(delays.released_at(call, first), first.time);
       late > 2 * connect + slack + tolerance) {
     evidence.report(call.step, "its turn came " + describe(late) + " after those ahead were done");
   }
@@ -129,11 +138,12 @@ void check_operation_times(Evidence& evidence, const AllowedDelays& delays,
   const Duration connect = evidence.settings().connect_timeout;
   const Truth::Work* work = operation.work();
   const Duration moved = std::min(
-      end, std::max({turn.time, operation.host_end->moved, delays.occupied_until(turn.time, end),
+      end, std::max({turn.time, call.turns.back().time,
+                     load_last_moved(evidence.owners().at(call.target), end),
+                     operation.host_end != nullptr ? operation.host_end->moved : Duration{},
+                     delays.occupied_until(turn.time, end),
                      work != nullptr ? work->moved : Duration{}}));
-  // Over a bad link the host may hear of the last move only just before it would have given up.
-  const int waits = faults.link_hampered(call.target.backend, moved, end) ? 2 : 1;
-  const Duration bound = waits * (connect + evidence.settings().timeout) + slack;
+  const Duration bound = operation_bound(evidence, call, moved, end);
   if (const Duration took = end - moved - faults.suspended(call.host, moved, end); took > bound) {
     evidence.report(call.step, "it took " + describe(took) +
                                    " after its data last moved, past the bound of " +
@@ -157,7 +167,8 @@ void check_answers(Evidence& evidence, const Call& call) {
   const bool internal = call.operated
                             ? call.operated->failure && call.operated->failure->code == "internal"
                             : call.result && call.result->error_code == ErrorCode::internal;
-  if (internal && !evidence.faults().failed_actor(call.target.owner, {}, call.answers[0].time)) {
+  if (internal && !call.awaits_source &&
+      !evidence.faults().failed_actor(call.target.owner, {}, call.answers[0].time)) {
     evidence.report(call.step, "it got `internal`, though none of its owner's actors had failed");
   }
 }
@@ -180,10 +191,11 @@ void check_no_hang(Evidence& evidence) {
     check_answers(evidence, call);
   }
   AllowedDelays delays(evidence);
+  const RestoreTimes restores(evidence);
   for (const auto& [target, owner] : evidence.owners()) {
     delays.look_at(owner);
     for (const CellHistory& cell : owner.cells) {
-      check_cell_times(evidence, delays, cell);
+      check_cell_times(evidence, delays, restores, cell);
     }
     for (const OperationHistory& operation : owner.operations) {
       check_operation_times(evidence, delays, operation);

@@ -60,6 +60,46 @@ void check_closes(Evidence& evidence) {
   }
 }
 
+/// A checkpoint is gone when a close is answered, and when a cell with `reset` starts.
+void check_checkpoints(Evidence& evidence) {
+  for (const Truth::Checkpoint& checkpoint : evidence.truth().checkpoints) {
+    const Truth::Namespace& maker = evidence.truth().namespaces[checkpoint.space];
+    const OwnerHistory& owner = evidence.owners().at(maker.target);
+    const auto check = [&](const Call& call, Duration asked, Duration due) {
+      if (checkpoint.committed.value_or(never) < asked && due < owner.forgotten &&
+          checkpoint.removed.value_or(never) > due) {
+        evidence.report(call.step, "a checkpoint of " + maker.target.owner.name() + " outlived it");
+      }
+    };
+    for (const Call* close : evidence.clean_closes_of(maker.target)) {
+      check(*close, close->made.time, close->answers[0].time);
+    }
+    for (const CellHistory& cell : owner.cells) {
+      if (cell.step->request.reset && cell.run() != nullptr) {
+        check(*cell.call, cell.turn().time, cell.run()->started);
+      }
+    }
+  }
+}
+
+/// A `restore` or a `fork` does not wait for the kernel that it replaces, which may be out of reach
+/// by then. This is the time by which that kernel has to be gone.
+Duration end_of_predecessor(const Evidence& evidence, const OwnerHistory& owner,
+                            const Truth::Run& successor) {
+  using enum Fault::Kind;
+  const Truth::Namespace& space = evidence.truth().namespaces[successor.space];
+  const Duration due = successor.started + std::chrono::seconds{8};
+  if (!owner.replacements.overlaps(space.born, space.born)) {
+    return successor.started;
+  }
+  const FaultTimes& faults = evidence.faults();
+  return faults.link_hampered(space.target.backend, space.born, due) ||
+                 faults.lost_host_writes(space.target.owner, due) ||
+                 faults.struck({host_exit, host_suspend}, space.born, due)
+             ? never
+             : due;
+}
+
 } // namespace
 
 void check_no_leak(Evidence& evidence) {
@@ -68,7 +108,7 @@ void check_no_leak(Evidence& evidence) {
     for (const CellHistory& cell : owner.cells) {
       const Truth::Run* run = cell.run();
       if (run != nullptr && before != nullptr && before->space != run->space &&
-          outlives(evidence, *before, run->started)) {
+          outlives(evidence, *before, end_of_predecessor(evidence, owner, *run))) {
         evidence.report(cell.call->step,
                         "it ran in a new kernel while the old one was still alive");
       }
@@ -76,6 +116,7 @@ void check_no_leak(Evidence& evidence) {
     }
   }
   check_closes(evidence);
+  check_checkpoints(evidence);
   // A stuck run never got to close anything.
   if (evidence.history().stuck.empty()) {
     for (const std::string& leftover : evidence.truth().leftovers) {

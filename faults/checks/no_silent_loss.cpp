@@ -65,6 +65,7 @@ void check_value_was_mourned(Evidence& evidence, const OwnerHistory& owner,
       });
   if (!warned && answered.time < owner.forgotten &&
       !evidence.closing(report.target.owner, set.turn().time, answered.time) &&
+      (report.result || !owner.replacements.overlaps(set.turn().time, answered.time)) &&
       !was_thrown_away(evidence, owner, set.turn(), report)) {
     evidence.report(report.step, "the value of " +
                                      describe_step(evidence.history(), set.call->step) +

@@ -11,7 +11,7 @@ using Spaces = std::set<const Truth::Namespace*>;
 class Permissions {
 public:
   Permissions(const Evidence& evidence, const Target& target, const OwnerHistory& owner)
-      : evidence_(evidence), target_(target) {
+      : evidence_(evidence), target_(target), replacements_(owner.replacements) {
     const Settings& settings = evidence.settings();
     for (const Call* call : owner.calls) {
       const Step& step = evidence.history().steps[call->step];
@@ -44,11 +44,12 @@ public:
                                                time - *grace));
   }
 
-  /// Whether a close, a reset, an eviction or the policy `abandon` can account for a disposal.
+  /// Whether a close, a reset, a `restore`, an eviction or the policy `abandon` can account for a
+  /// disposal.
   [[nodiscard]] bool may_dispose_of(const Truth::Namespace& space) const {
     const Duration died = space.died.value();
     return evidence_.short_of_slots() || evidence_.closing(target_.owner, space.born, died) ||
-           resets_.overlaps(space.born, died) ||
+           resets_.overlaps(space.born, died) || replacements_.overlaps(space.born, died) ||
            (abandoning_.overlaps(space.born, died) &&
             evidence_.faults().link_hampered(target_.backend,
                                              std::max(space.born, first_abandoning_), died));
@@ -57,6 +58,7 @@ public:
 private:
   const Evidence& evidence_;
   const Target& target_;
+  const Spans& replacements_;
   Duration kills_from_ = never;
   Spans resets_;
   Spans abandoning_;

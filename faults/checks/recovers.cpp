@@ -38,12 +38,59 @@ bool took_busy_host_for_stuck(const Evidence& evidence, const Call& call) {
                                   call.made.time);
 }
 
+/// Whether a caller may have had the owner's checkpoint discarded, from `from` to `to`.
+bool may_be_discarded(const Evidence& evidence, const Target& target, Duration from, Duration to) {
+  const OwnerHistory& owner = evidence.owners().at(target);
+  const auto discards = [&](const CellHistory& cell) {
+    return (cell.step->request.reset ||
+            evidence.history().hosts_without_checkpoints.contains(cell.step->host)) &&
+           cell.call->made.time <= to && (!cell.call->settled || cell.call->settled->time >= from);
+  };
+  return owner.forgotten <= to || evidence.closing(target.owner, from, to) ||
+         owner.replacements.overlaps(from, to) || std::ranges::any_of(owner.cells, discards);
+}
+
+/// A checkpoint that was committed, and that nothing has destroyed, is in each later kernel.
+void check_checkpoints_return(Evidence& evidence) {
+  const Truth& truth = evidence.truth();
+  for (const Truth::Checkpoint& checkpoint : truth.checkpoints) {
+    const Truth::Namespace& maker = truth.namespaces[checkpoint.space];
+    const OwnerHistory& owner = evidence.owners().at(maker.target);
+    // The kernel of a load that failed never was the owner's, and neither was its checkpoint.
+    const auto loaded = std::ranges::find_if(owner.operations, [&](const OperationHistory& load) {
+      return load.step->replaces_kernel() && load.work() != nullptr &&
+             load.work()->space == checkpoint.space;
+    });
+    const bool adopted = loaded == owner.operations.end() || loaded->succeeded();
+    const Duration since =
+        loaded != owner.operations.end() ? end_of(*loaded->call) + Duration{1} : maker.born;
+    for (const CellHistory& cell : owner.cells) {
+      const Truth::Run* run = cell.run();
+      const Truth::Namespace* space = run != nullptr ? &truth.namespaces[run->space] : nullptr;
+      if (adopted && space != nullptr && !space->throwaway && !space->restored &&
+          checkpoint.committed.value_or(never) < space->born &&
+          checkpoint.destroyed.value_or(never) > run->started &&
+          !may_be_discarded(evidence, maker.target, since, run->started)) {
+        evidence.report(cell.call->step, "its kernel began empty, though a checkpoint was there");
+        break;
+      }
+    }
+  }
+}
+
 } // namespace
 
 void check_recovers(Evidence& evidence) {
+  check_checkpoints_return(evidence);
   for (const auto& [target, owner] : evidence.owners()) {
+    bool told_stale = false;
     for (const CellHistory& cell : owner.cells) {
       const auto& result = cell.call->result;
+      // The cell is then sent again, and has to run.
+      if (cell.call->healed && result && result->error_code == ErrorCode::restored_stale &&
+          !std::exchange(told_stale, true)) {
+        continue;
+      }
       if (!cell.call->healed || !result || found_dead_connection(evidence, *cell.call) ||
           met_unfinished_close(evidence, *cell.call) ||
           took_busy_host_for_stuck(evidence, *cell.call)) {

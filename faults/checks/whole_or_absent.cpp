@@ -63,6 +63,9 @@ void check_far_end(Evidence& evidence, const OperationHistory& operation) {
 
 /// What an operation moves arrives whole or not at all, and nothing is left half done.
 void check_whole_or_absent(Evidence& evidence) {
+  if (!evidence.exact()) {
+    return;
+  }
   for (const auto& [target, owner] : evidence.owners()) {
     for (const OperationHistory& operation : owner.operations) {
       check_host_end(evidence, operation);

@@ -60,9 +60,11 @@ void check_given_up(Evidence& evidence, const OperationHistory& operation) {
   const Cargo::Disk disk = operation.step->cargo.disk;
   const FaultTimes& faults = evidence.faults();
   // A kernel that is ending takes no operation, and may need longer than a short timeout allows.
+  // Nor does one that a value has hung.
   const bool kernel_ended = std::ranges::any_of(
       evidence.owners().at(call.target).namespaces, [&](const Truth::Namespace* space) {
-        return space->died > call.made.time && space->died <= end_of(call);
+        return space->died > call.made.time &&
+               (space->died <= end_of(call) || (space->hung && space->born <= end_of(call)));
       });
   if (!kernel_ended && (operation.failed_with("timeout") || operation.failed_with("unreachable")) &&
       disk != Cargo::Disk::stuck && disk != Cargo::Disk::stuck_at_end &&

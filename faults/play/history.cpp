@@ -56,6 +56,14 @@ Target target_for(const History& history, const Place& place, std::size_t host) 
   return target;
 }
 
+Settings settings_of(const History& history, std::size_t host) {
+  Settings settings = history.settings;
+  if (history.hosts_without_checkpoints.contains(host)) {
+    settings.checkpoint = Checkpoint::off;
+  }
+  return settings;
+}
+
 std::uint64_t hash_of(const History& history) {
   Hasher add;
   for (const auto& [when, host, event] : history.events) {

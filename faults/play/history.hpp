@@ -16,6 +16,9 @@ using StepIndex = std::size_t;
 /// One process of one host, from its start to its crash or exit. Zero stands for no host.
 using HostLife = Serial<struct HostLifeTag>;
 
+/// A namespace's variables, each as `print` shows it.
+using Variables = std::map<std::string, std::string>;
+
 /// Time since the run began, and a count that orders what happens at the same time.
 struct Instant {
   std::uint64_t order = 0;
@@ -58,6 +61,13 @@ struct Call {
   std::string cell_id;
   std::vector<Instant> turns;
   std::optional<Instant> settled;
+
+  /// For a `restore` or a `fork`: the `save` whose variables it loads. A fork's is an added step.
+  std::optional<StepIndex> source;
+  /// A fork that is still in its `save`, or got no further. The child has not heard of it.
+  bool awaits_source = false;
+  /// For a `save`, `restore` or `fork`: the names that its answer lists as lost.
+  std::set<std::string> lost_names;
 
   [[nodiscard]] bool open() const { return answers.empty() && !excused; }
 };
@@ -104,6 +114,13 @@ struct Truth {
     bool throwaway = false;
     /// The total time needed by exit handlers that have not finished.
     Duration exit_work{};
+    // Only the simulator knows the rest.
+    /// It has loaded a checkpoint.
+    bool restored = false;
+    /// A value has hung it as it was loaded.
+    bool hung = false;
+    /// When it last said that a load was going on.
+    Duration load_moved{};
   };
 
   /// One execution of a cell.
@@ -119,6 +136,12 @@ struct Truth {
     std::string printed;
     /// A tool's reply was not the one to its own call.
     bool got_foreign_reply = false;
+    /// Its `execution_count`, or 0 where a real target can't tell.
+    std::uint64_t count = 0;
+    /// If the history `keeps_variables`: those at its start, and at an end that its kernel
+    /// survived.
+    Variables found;
+    std::optional<Variables> left;
   };
 
   /// One operation that a worker began.
@@ -135,6 +158,21 @@ struct Truth {
     /// It took for its whole input something else than what the caller had.
     bool took_wrong_input = false;
     std::string output;
+    /// If the history `keeps_variables` and it is done: those before it, and after.
+    Variables found;
+    Variables left;
+  };
+
+  /// One checkpoint's folder. Only the simulator records these.
+  struct Checkpoint {
+    /// The kernel that made it.
+    std::size_t space = 0;
+    /// When a save was first committed in it.
+    std::optional<Duration> committed;
+    /// When a disposal removed it.
+    std::optional<Duration> removed;
+    /// When its machine was wiped, or it had killed too many kernels to be tried again.
+    std::optional<Duration> destroyed;
   };
 
   /// What became of the host's end of an operation.
@@ -179,6 +217,7 @@ struct Truth {
   std::vector<Namespace> namespaces;
   std::vector<Run> runs;
   std::vector<Work> works;
+  std::vector<Checkpoint> checkpoints;
   std::map<StepIndex, HostEnd> host_ends;
   /// For each cell with `whole`: how many bytes of stdout its caller was told are missing.
   std::map<StepIndex, std::uint64_t> omitted;
@@ -205,6 +244,9 @@ struct History {
   std::deque<Step> steps;
   std::size_t scenario_steps = 0;
   bool separate_machines = false;
+  std::set<std::size_t> hosts_without_checkpoints;
+  /// Checkpoints are on, or some step copies variables.
+  bool keeps_variables = false;
 
   std::vector<HistoryEvent> events;
   std::map<StepIndex, Call> calls;
@@ -224,6 +266,8 @@ struct History {
 
 /// What `place` means to the host with that number: on separate machines each has its own `local`.
 Target target_for(const History& history, const Place& place, std::size_t host);
+
+Settings settings_of(const History& history, std::size_t host);
 
 /// A hash of the events that is the same in every process and on every machine.
 std::uint64_t hash_of(const History& history);

@@ -1,11 +1,11 @@
+#include "faults/play/call_tracker.hpp"
+#include "faults/play/healed_phase.hpp"
 #include "faults/play/test_target.hpp"
 #include "faults/scenario/fault_traits.hpp"
-#include "protocol/base/json_tree.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
 #include <list>
-#include <set>
 
 namespace holdfast::faults {
 namespace {
@@ -18,16 +18,11 @@ Duration time_to_move(const Step& step) {
                                       : Duration{4ms} * static_cast<int>(step.cargo.bytes);
 }
 
-std::string operation_reply(const OperationResult& result, std::string_view value) {
-  constexpr std::size_t longest_value = 200;
-  Json reply = json_object();
-  if (result.failure) {
-    reply["error_code"] = result.failure->code;
-  } else if (!value.empty() && value.size() <= longest_value) {
-    reply["value"] = Json::parse(value, nullptr, false);
-  }
-  reply["state_lost"] = result.lost.has_value();
-  return json_text(reply);
+/// How long a call's restores may take, in all the kernels that it may start.
+Duration time_to_restore(const History& history) {
+  const Settings& settings = history.settings;
+  return history.keeps_variables ? 8 * (settings.connect_timeout + settings.timeout + 10s)
+                                 : Duration{};
 }
 
 class Player final : public RunListener {
@@ -38,7 +33,10 @@ public:
                                             scenario.settings,
                                             {scenario.steps.begin(), scenario.steps.end()},
                                             scenario.steps.size(),
-                                            scenario.separate_machines} {
+                                            scenario.separate_machines,
+                                            scenario.hosts_without_checkpoints} {
+    history_.keeps_variables = scenario.settings.checkpoint != Checkpoint::off ||
+                               std::ranges::any_of(scenario.steps, &Step::copies_variables);
     history_.events.reserve(256);
   }
 
@@ -66,6 +64,10 @@ private:
     const Step& step = history_.steps[index];
     if (auto reason = test_target_.cannot_call(step)) {
       history_.skipped_calls.emplace(index, std::move(*reason));
+    } else if (step.kind == Step::Kind::restore && !latest_save_) {
+      if (!step.expect.empty()) {
+        history_.skipped_calls.emplace(index, "no `save` has succeeded before it");
+      }
     } else if (step.is_call()) {
       const Call& call = make_call(index);
       if (!step.background) {
@@ -111,41 +113,13 @@ private:
     }
     // A cell sent into a link that died a moment ago still counts as sent during the fault.
     pause(history_.injections.empty() ? Duration{} : limits::trusted_quiet + 100ms);
-    // Each target and session, with the number of a host that can reach it.
-    std::map<Target, std::size_t> targets;
-    std::set<std::pair<std::string, std::size_t>> sessions;
-    std::set<Target> operated;
-    for (const auto& [step, call] : history_.calls) {
-      if (history_.steps[step].is_operation()) {
-        operated.insert(call.target);
+    for (const Step& step : healed_steps(history_)) {
+      const Call* call = take_added(step);
+      // A caller who is told that the variables are stale sends the cell again.
+      if (call != nullptr && call->result &&
+          call->result->error_code == ErrorCode::restored_stale) {
+        take_added(step);
       }
-      if (history_.steps[step].needs_kernel()) {
-        const std::size_t host = history_.separate_machines ? history_.steps[step].host : 1;
-        targets.emplace(call.target, host);
-        sessions.emplace(call.target.owner.session, host);
-      }
-    }
-    // Wait for orphaned cells first, since they could be holding every kernel slot.
-    if (history_.settings.max_kernels < targets.size()) {
-      for (const auto& [target, host] : targets) {
-        take_added(
-            {.kind = Step::Kind::result, .host = host, .place = {target.owner, target.backend}});
-      }
-    }
-    for (const auto& [target, host] : targets) {
-      take_added({.host = host,
-                  .place = {target.owner, target.backend},
-                  .request = {.timeout = 10s},
-                  .actions = {{Action::Kind::print, "healed"}}});
-      if (operated.contains(target)) {
-        take_added({.kind = Step::Kind::upload,
-                    .host = host,
-                    .place = {target.owner, target.backend},
-                    .cargo = {.bytes = 1}});
-      }
-    }
-    for (const auto& [session, host] : sessions) {
-      take_added({.kind = Step::Kind::close, .host = host, .place = {{session}}});
     }
   }
 
@@ -154,10 +128,14 @@ private:
     return history_.steps.size() - 1;
   }
 
-  void take_added(Step step) {
-    if (history_.stuck.empty()) {
-      take(add(std::move(step)));
+  const Call* take_added(Step step) {
+    if (!history_.stuck.empty()) {
+      return nullptr;
     }
+    const StepIndex index = add(std::move(step));
+    take(index);
+    const auto call = history_.calls.find(index);
+    return call != history_.calls.end() ? &call->second : nullptr;
   }
 
   HostLife life_of(std::size_t host) {
@@ -165,7 +143,7 @@ private:
     return added ? last_life_.advance() : entry->second;
   }
 
-  Call& make_call(StepIndex index) {
+  Call& open_call(StepIndex index) {
     const Step& step = history_.steps[index];
     const Settings& settings = history_.settings;
     Call& call = history_.calls[index] = {.step = index,
@@ -177,9 +155,24 @@ private:
     // Any call may have to wait for all those before it.
     patience_ +=
         3 * settings.connect_timeout + timeout_of(step, settings) + 3 * limits::deadline_slack;
-    patience_ = std::min<Duration>(patience_ + time_to_move(step), limits::longest_time);
+    patience_ = std::min<Duration>(patience_ + time_to_move(step) + time_to_restore(history_),
+                                   limits::longest_time);
+    return call;
+  }
+
+  Call& make_call(StepIndex index) {
+    const Step& step = history_.steps[index];
+    std::optional<StepIndex> source =
+        step.kind == Step::Kind::restore ? latest_save_ : std::nullopt;
+    if (step.kind == Step::Kind::fork) {
+      source = add({Step::Kind::save, step.host, {{step.place.owner.session}, step.place.backend}});
+      open_call(*source);
+    }
+    Call& call = open_call(index);
+    call.source = source;
+    call.awaits_source = step.kind == Step::Kind::fork;
     if (step.needs_kernel()) {
-      unnamed_[call.host].push_back(index);
+      tracker_.expect(call);
       latest_cell_ = index;
     }
     for (const Fault& fault : step.during) {
@@ -266,6 +259,9 @@ private:
     auto skipped = test_target_.inject(fault, call->second.target, call->second.host, step);
     if (!skipped) {
       excuse(call->second);
+      if (call->second.awaits_source) {
+        excuse(history_.calls.at(*call->second.source));
+      }
     }
     return skipped;
   }
@@ -309,41 +305,16 @@ private:
     }
   }
 
-  void follow_cell(HostLife host, const Event& event, Instant when) {
-    if (event.what == "cell_received") {
-      const StepIndex step = unnamed_[host].front();
-      unnamed_[host].pop_front();
-      history_.calls.at(step).cell_id = event.cell;
-      by_cell_id_[event.cell] = step;
-    } else if (event.what == "turn_began") {
-      history_.calls.at(by_cell_id_.at(event.cell)).turns.push_back(when);
-    } else if (const auto step =
-                   event.what == "cell_settled" ? by_cell_id_.find(event.cell) : by_cell_id_.end();
-               step != by_cell_id_.end()) {
-      Call& call = history_.calls.at(step->second);
-      // A `wait` on a later host settles the same cell again.
-      if (!call.settled && host == call.host) {
-        call.settled = when;
-      }
-    }
-  }
-
-  void follow_operation(HostLife host, const Event& event, Instant when) {
-    const auto id = [&] {
-      return std::pair(host, std::get<std::int64_t>(event.facts.front().second));
-    };
-    if (event.what == "operation_received") {
-      by_operation_id_[id()] = unnamed_[host].front();
-      unnamed_[host].pop_front();
-    } else if (event.what == "operation_began") {
-      history_.calls.at(by_operation_id_.at(id())).turns.push_back(when);
-    }
-  }
-
   void on_event(HostLife host, Event event) override {
     const Instant when = instant();
-    follow_operation(host, event, when);
-    follow_cell(host, event, when);
+    if (const Call* fork = tracker_.follow(host, event, when)) {
+      // The host goes on to the child only after the parent's variables have been saved.
+      Call& save = history_.calls.at(*fork->source);
+      if (save.open()) {
+        note_answer(save, {}, {});
+        close_call(save);
+      }
+    }
     const bool awaited = std::ranges::any_of(
         triggers_, [&](const Trigger& trigger) { return trigger.fault->at == event.what; });
     history_.events.push_back({when, host, awaited ? event : std::move(event)});
@@ -383,11 +354,15 @@ private:
 
   void on_operated(StepIndex step, const OperationResult& result, std::string_view value) override {
     Call& call = history_.calls.at(step);
-    if (!call.operated) {
-      call.operated = result;
-      call.reply = operation_reply(result, value);
+    if (call.awaits_source && history_.calls.at(*call.source).open()) {
+      note_answer(history_.calls.at(*call.source), result, value);
+      close_call(history_.calls.at(*call.source));
     }
+    note_answer(call, result, value);
     close_call(call);
+    if (history_.steps[step].kind == Step::Kind::save && !result.failure) {
+      latest_save_ = step;
+    }
     // An operation's answer takes no loss with it, so a cancel that crosses it must change nothing.
     if (const auto cancel = crossed_.extract(step)) {
       test_target_.after({}, [this, &call, fault = cancel.mapped()] {
@@ -440,16 +415,13 @@ private:
   Duration patience_{};
   bool healed_ = false;
   std::optional<StepIndex> latest_cell_;
+  std::optional<StepIndex> latest_save_;
   std::list<Trigger> triggers_;
   /// Calls whose answer a `late_cancel` is waiting to cross.
   std::map<StepIndex, const Fault*> crossed_;
   HostLife last_life_;
   std::map<std::size_t, HostLife> lives_;
-  /// Cells and operations that their host has yet to give an id. It does so in the order of the
-  /// calls.
-  std::map<HostLife, std::list<StepIndex>> unnamed_;
-  std::map<std::string, StepIndex> by_cell_id_;
-  std::map<std::pair<HostLife, std::int64_t>, StepIndex> by_operation_id_;
+  CallTracker tracker_{history_};
 };
 
 } // namespace

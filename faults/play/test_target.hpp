@@ -19,7 +19,8 @@ public:
   virtual void on_result(StepIndex step, const Result& result) = 0;
   /// The answer to an interrupt or a close, as JSON.
   virtual void on_reply(StepIndex step, std::string reply, bool had_problems) = 0;
-  /// The answer to an operation. `value` is the JSON that a `get` has brought, or empty.
+  /// The answer to an operation. `value` is the JSON that a `get` has brought, one with `names` and
+  /// `lost` for a step that copies variables, or empty.
   virtual void on_operated(StepIndex step, const OperationResult& result,
                            std::string_view value) = 0;
   virtual void on_stdout(StepIndex step, std::string_view text) = 0;

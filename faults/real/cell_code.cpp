@@ -11,8 +11,8 @@ std::string statement(const Action& action, const Settings& settings) {
   switch (action.kind) {
   case Action::Kind::set:
     // The prefix keeps a name apart from keywords, builtins and our own.
-    return "globals()[" + json_string("var_" + action.text) +
-           "] = " + json_string(printed_form(action));
+    return "globals()[" + json_string("var_" + action.text) + "] = observer.value(" +
+           json_string(printed_form(action)) + ")";
   case Action::Kind::get:
     return "cell.get(globals(), " + json_string(action.text) + ")";
   case Action::Kind::print:
@@ -41,7 +41,7 @@ std::string statement(const Action& action, const Settings& settings) {
 } // namespace
 
 std::string cell_code(const History& history, StepIndex step) {
-  std::string code = "with observer.cell(" + std::to_string(step) + ") as cell:\n";
+  std::string code = "with observer.cell(" + std::to_string(step) + ", globals()):\n";
   for (const Action& action : history.steps[step].actions) {
     code.append("    ").append(statement(action, history.settings)).push_back('\n');
   }

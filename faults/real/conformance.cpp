@@ -24,7 +24,7 @@ std::string outcome_of(const Call& call) {
   const KernelReport& kernel = call.result->kernel;
   return std::string(name_of(call.result->status)) + ", ran " +
          std::string(name_of(call.result->ran)) + (kernel.reused ? ", reused" : "") +
-         (kernel.state_lost ? ", state_lost" : "") +
+         (kernel.state_lost ? ", state_lost" : "") + (kernel.restored ? ", restored" : "") +
          (kernel.cause ? " (" + std::string(name_of(*kernel.cause)) + ")" : "");
 }
 
@@ -56,6 +56,7 @@ public:
       : prng_(seed), lag_(lag / prng_.pick({1, 1, 4, 32})),
         odds_(prng_.pick({1U, 2U, 4U})), scenario_{original.name, seed, original.settings} {
     scenario_.separate_machines = original.separate_machines;
+    scenario_.hosts_without_checkpoints = original.hosts_without_checkpoints;
     for (Step step : original.steps) {
       if (const Duration pause = delay(); pause != Duration{} && prng_.one_in(2)) {
         scenario_.steps.push_back({.kind = Step::Kind::wait, .pause = pause});

@@ -44,6 +44,7 @@ void FaultInjector::inject(const Fault& fault, const RealScheduler::Job& on_end)
   if (fault.wipe || fault.kind == container_remove) {
     scheduler_.in_background([folder = kernels_] {
       std::filesystem::remove_all(folder);
+      std::filesystem::remove_all(folder.parent_path() / "state");
       std::filesystem::create_directory(folder);
     });
   }

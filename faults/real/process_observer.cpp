@@ -40,6 +40,15 @@ std::string from_hex(std::string_view digits) {
   return bytes;
 }
 
+Variables read_variables(std::istream& words) {
+  Variables variables;
+  for (std::string word; words >> word;) {
+    const std::size_t sign = word.find('=');
+    variables[word.substr(0, sign)] = from_hex(word.substr(sign + 1));
+  }
+  return variables;
+}
+
 void send_byte(const Fd& line, char byte) {
   ::send(line.get(), &byte, 1, MSG_NOSIGNAL);
 }
@@ -134,6 +143,7 @@ void ProcessObserver::take(ObservedProcess& process, const std::string& line) {
     }
     process.run = truth_.runs.size();
     truth_.runs.push_back({step, process.space.value(), scheduler_.now(), from_hex(directory)});
+    truth_.runs.back().found = read_variables(words);
     used_families_.emplace(process.family, process.target.value());
   } else {
     take_cell_line(process, verb, words);
@@ -152,6 +162,7 @@ void ProcessObserver::take_cell_line(ObservedProcess& process, const std::string
     }
   } else if (verb == "end") {
     words >> run.completed;
+    run.left = read_variables(words);
     run.ended = scheduler_.now();
   } else if (verb == "foreign") {
     run.got_foreign_reply = true;

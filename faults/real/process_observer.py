@@ -23,6 +23,8 @@ MUTE_SECONDS = 0.15
 # A job computes and rests by turns, so that many can work at once on a small machine.
 JOB_WORK_SECONDS = 0.004
 JOB_REST_SECONDS = 0.016
+UNSAVABLE, SLOWLY_SAVED, KILLING = "<socket>", "<slow to save>", "<kills its loader>"
+SLOW_SAVE_SECONDS = 1.5
 # The system call numbers of clone, and of the calls that make a directory.
 SYSTEM_CALLS = {"x86_64": (56, [83, 258]), "aarch64": (220, [34])}
 CLONE3 = 435
@@ -77,29 +79,51 @@ class Observer:
             from select import select
             select([self.line], [], [], WORKER_START_SECONDS)
 
-    def cell(self, step: int) -> Cell:
-        return Cell(self, step)
+    def cell(self, step: int, namespace: dict[str, str]) -> Cell:
+        # As a builtin it is no part of a checkpoint.
+        cell = vars(builtins)["cell"] = Cell(self, step, namespace)
+        return cell
+
+    def value(self, text: str) -> str:
+        return Awkward(text) if text in (UNSAVABLE, SLOWLY_SAVED, KILLING) else text
+
+
+class Awkward(str):
+    """A value that gives a checkpoint the trouble which its text names."""
+
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        if self == UNSAVABLE:
+            raise TypeError("cannot pickle a socket")
+        if self == SLOWLY_SAVED:
+            sleep(SLOW_SAVE_SECONDS)
+        return (os._exit, (9,)) if self == KILLING else (Awkward, (str(self),))
 
 
 class Cell:
     """The actions of a scenario's cell."""
 
-    def __init__(self, observer: Observer, step: int) -> None:
+    def __init__(self, observer: Observer, step: int, namespace: dict[str, str]) -> None:
         self.observer = observer
+        self.namespace = namespace
         self.step = step
         self.calls = 0
+
+    def variables(self) -> list[str]:
+        return [f"{name[4:]}={value.encode().hex()}" for name, value in self.namespace.items()
+                if name.startswith("var_")]
 
     def __enter__(self) -> Cell:
         try:
             directory = os.readlink("name")
         except OSError:
             directory = ""
-        self.observer.say("start", self.step, os.fsencode(directory).hex())
+        self.observer.say("start", self.step, os.fsencode(directory).hex() or "-",
+                          *self.variables())
         self.observer.hold("cell_delivered")
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self.observer.say("end", int(failure is None))
+        self.observer.say("end", int(failure is None), *self.variables())
         self.observer.hold("cell_finished")
 
     def print(self, text: str, times: int = 1) -> None:
@@ -279,6 +303,7 @@ def enter(owner: int, machine_number: int, secret: tuple[str, str]) -> None:
     machine = f"{FOLDER}/machine{machine_number}"
     os.chdir(machine)
     os.environ["TMPDIR"] = machine + "/kernels"
+    os.environ["XDG_STATE_HOME"] = machine + "/state"
     os.environ[secret[0]] = secret[1]
     sys.path[0] = ""
     faults = Faults(machine)

@@ -78,6 +78,15 @@ Event read_event(Json line) {
   return event;
 }
 
+/// Gives each lost name as the scenario does, without the prefix that cell_code.cpp adds.
+void strip_prefixes(Json& lost) {
+  for (Json& entry : lost) {
+    if (const std::string name = entry.at("name"); name.starts_with("var_")) {
+      entry["name"] = name.substr(4);
+    }
+  }
+}
+
 /// Removes the whole lines from `text`.
 std::vector<std::string> take_lines(std::string& text) {
   std::vector<std::string> lines;
@@ -97,8 +106,8 @@ Result parse_result(std::string_view json) {
 }
 
 RealHost::RealHost(Argv command, const EnvironmentChanges& environment, HostLife life,
-                   const History& history, RunListener& run_listener)
-    : program_(with_settings(std::move(command), history.settings), environment), life_(life),
+                   const Settings& settings, const History& history, RunListener& run_listener)
+    : program_(with_settings(std::move(command), settings), environment), life_(life),
       history_(history), run_listener_(run_listener) {
   ::fcntl(program_.pipes().second, F_SETPIPE_SZ, log_pipe_bytes);
 }
@@ -122,11 +131,18 @@ void RealHost::call(StepIndex index, const CallLocation& where) {
     params["code"] = cell_code(history_, index);
     add_cell(params, step, where);
   }
-  constexpr std::array methods{"execute", "wait", "interrupt", "close"};
-  send(json_text({{"jsonrpc", "2.0"},
-                  {"id", index},
-                  {"method", methods.at(static_cast<std::size_t>(step.kind))},
-                  {"params", std::move(params)}}));
+  if (step.copies_variables()) {
+    params["python"] = where.python;
+  }
+  if (!where.file.empty()) {
+    params[step.kind == Step::Kind::save ? "to" : "from"] = where.file;
+  }
+  const std::string_view method = step.kind == Step::Kind::cell ? "execute"
+                                  : step.kind == Step::Kind::result
+                                      ? "wait"
+                                      : step_names()[static_cast<std::size_t>(step.kind)];
+  send(json_text(
+      {{"jsonrpc", "2.0"}, {"id", index}, {"method", method}, {"params", std::move(params)}}));
 }
 
 void RealHost::cancel(StepIndex index) {
@@ -198,7 +214,18 @@ void RealHost::take_message(std::string_view line) {
     if (!leaving_ && message.at("error").at("code") != request_cancelled) {
       throw std::runtime_error("the host refused a request: " + std::string(line));
     }
-  } else if (Json answer = message.at("result"); answer.contains("status")) {
+  } else if (Json answer = message.at("result"); history_.steps[message.at("id")].is_operation()) {
+    OperationResult result;
+    if (answer.contains("error_code")) {
+      result.failure = {answer.at("error_code"), answer.at("error")};
+    } else {
+      strip_prefixes(answer.at("lost"));
+    }
+    run_listener_.on_operated(message.at("id"), result, answer.dump());
+  } else if (answer.contains("status")) {
+    if (Json& kernel = answer.at("kernel"); kernel.contains("restored")) {
+      strip_prefixes(kernel.at("restored").at("lost"));
+    }
     run_listener_.on_result(message.at("id"), result_from(answer));
   } else {
     const bool had_problems = answer.erase("problems") > 0;

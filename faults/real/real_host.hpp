@@ -10,6 +10,8 @@ struct CallLocation {
   std::string backend;
   std::string python;
   std::optional<std::string> cwd;
+  /// For a `save` or a `restore`.
+  std::string file;
 };
 
 /// A result as `holdfast serve` gives it, less its displays.
@@ -19,7 +21,7 @@ Result parse_result(std::string_view json);
 class RealHost {
 public:
   RealHost(Argv command, const EnvironmentChanges& environment, HostLife life,
-           const History& history, RunListener& run_listener);
+           const Settings& settings, const History& history, RunListener& run_listener);
 
   void call(StepIndex index, const CallLocation& where);
   void cancel(StepIndex index);

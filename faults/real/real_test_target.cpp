@@ -156,9 +156,15 @@ void RealTestTarget::call(HostLife host, StepIndex index) {
     command.insert(command.begin(), prefix.begin(), prefix.end());
   }
   command.insert(command.end(), environment_.host_flags().begin(), environment_.host_flags().end());
+  CallLocation where = location_of(step);
+  if (step.kind == Step::Kind::save || step.kind == Step::Kind::restore) {
+    const StepIndex save = history_->calls.at(index).source.value_or(index);
+    where.file = environment_.shared() / ("saved-" + std::to_string(save));
+  }
   hosts_
-      .try_emplace(host, command, environment_.host_environment(), host, *history_, *run_listener_)
-      .first->second.call(index, location_of(step));
+      .try_emplace(host, command, environment_.host_environment(), host,
+                   settings_of(*history_, step.host), *history_, *run_listener_)
+      .first->second.call(index, where);
 }
 
 std::optional<std::string> RealTestTarget::cannot(const Fault& fault) const {
@@ -166,8 +172,16 @@ std::optional<std::string> RealTestTarget::cannot(const Fault& fault) const {
 }
 
 std::optional<std::string> RealTestTarget::cannot_call(const Step& step) const {
-  if (step.is_operation() || step.whole) {
-    return "only the simulator plays operations and `whole`";
+  if ((step.is_operation() && !step.copies_variables()) || step.whole) {
+    return "only the simulator plays transfers, `set`, `get` and `whole`";
+  }
+  if (step.cargo.disk != Cargo::Disk::sound) {
+    return "only the simulator has a `disk` that is not sound";
+  }
+  if (std::ranges::any_of(step.actions, [](const Action& action) {
+        return action.kind == Action::Kind::set && printed_form(action) == hanging_value;
+      })) {
+    return "only the simulator has a value that hangs its loader";
   }
   return std::nullopt;
 }
@@ -269,6 +283,14 @@ std::vector<std::string> RealTestTarget::leftovers() const {
       // has had none, and is pruned later.
       if (std::strtoull(rigs::read_file(entry.path() / "state").c_str(), nullptr, 10) > 0) {
         found.emplace_back("the directory of a kernel is still there");
+      }
+    }
+    std::error_code absent;
+    const auto checkpoints =
+        environment_.kernels(machine).replace_filename("state") / "holdfast" / "checkpoints";
+    for (const auto& entry : std::filesystem::directory_iterator(checkpoints, absent)) {
+      if (entry.is_directory(absent)) {
+        found.emplace_back("a checkpoint is still there");
       }
     }
   }

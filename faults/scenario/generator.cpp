@@ -1,6 +1,7 @@
 #include "faults/scenario/generator.hpp"
 
 #include "faults/scenario/called_places.hpp"
+#include "faults/scenario/checkpoint_draws.hpp"
 #include "faults/scenario/fault_traits.hpp"
 #include "faults/scenario/prng.hpp"
 
@@ -147,7 +148,9 @@ void draw_during(Prng& prng, const ScenarioProfile& profile, Step& step) {
   }
   do {
     Fault& fault = step.during.emplace_back(draw_fault(prng, profile));
-    if (!prng.one_in(5)) {
+    if (profile.keeps_variables() && prng.one_in(4)) {
+      fault.at = prng.pick(restore_moments());
+    } else if (!prng.one_in(5)) {
       fault.at = prng.pick(step.is_operation() ? operation_moments() : cell_moments());
     }
     if (fault.at.empty() || prng.one_in(4)) {
@@ -157,6 +160,9 @@ void draw_during(Prng& prng, const ScenarioProfile& profile, Step& step) {
 }
 
 void draw_cell(Prng& prng, const ScenarioProfile& profile, Step& step) {
+  if (profile.keeps_variables() && !prng.one_in(4)) {
+    step.actions.push_back(draw_assignment(prng, profile));
+  }
   for (std::size_t count = 1 + prng.below(3); count > 0; --count) {
     step.actions.push_back(draw_action(prng, profile));
   }
@@ -275,6 +281,7 @@ ScenarioProfile draw_profile(std::uint64_t seed, const std::optional<Restriction
   if (!restrictions) {
     allow_operations(prng, profile);
   }
+  allow_checkpoints(prng, profile, restrictions);
   return profile;
 }
 
@@ -293,7 +300,9 @@ Step draw_step(const ScenarioProfile& profile, std::uint64_t seed) {
     return step;
   }
   step.kind = roll < 88 ? cell : roll < 93 ? result : roll < 96 ? interrupt : close;
-  if (step.kind == cell && profile.operates && prng.one_in(3)) {
+  if (step.kind == cell && profile.copies && prng.one_in(4)) {
+    draw_copy(prng, profile, step);
+  } else if (step.kind == cell && profile.operates && prng.one_in(3)) {
     draw_operation(prng, profile, step);
   } else if (step.kind == cell && profile.floods && prng.one_in(6)) {
     draw_flood(prng, step);
@@ -312,6 +321,7 @@ Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& re
   const ScenarioProfile profile = draw_profile(seed, restrictions);
   Scenario scenario{"seed " + std::to_string(seed), seed, profile.settings};
   scenario.separate_machines = profile.separate_machines;
+  scenario.hosts_without_checkpoints = profile.hosts_without_checkpoints;
   scenario.steps.reserve(32);
   Prng prng(seed ^ 0x7374657073);
   for (std::size_t cells = restrictions ? 4 : 10; cells > 0;) {

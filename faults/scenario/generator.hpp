@@ -23,10 +23,19 @@ struct ScenarioProfile {
   bool operates = false;
   /// Some of those cells print more than their log keeps.
   bool floods = false;
+  std::set<std::size_t> hosts_without_checkpoints;
+  /// It has `save`, `restore` and `fork` steps.
+  bool copies = false;
+  /// Values that its cells set now and then, and that give a checkpoint trouble.
+  std::vector<std::string_view> awkward_values;
+
+  [[nodiscard]] bool keeps_variables() const {
+    return copies || settings.checkpoint != Checkpoint::off;
+  }
 };
 
-/// Limits a scenario to what a real target can produce, which rules out operations, and keeps it
-/// short.
+/// Limits a scenario to what a real target can produce, which rules out transfers, `set` and `get`,
+/// and keeps it short.
 struct Restrictions {
   std::vector<Fault::Kind> faults;
   BackendAddress backend;

@@ -1,6 +1,7 @@
 #include "faults/scenario/result_subset.hpp"
 
 #include "faults/scenario/json_place.hpp"
+#include "protocol/base/limits.hpp"
 #include "protocol/schema/field_values.hpp"
 #include "protocol/schema/result.hpp"
 
@@ -32,11 +33,19 @@ void check_object(const JsonPlace& object, std::span<const Key> keys) {
 }
 
 const std::vector<Key>& kernel_keys();
+const std::vector<Key>& restored_keys();
 
 template <class Value>
 void check_value(const JsonPlace& place, [[maybe_unused]] std::string_view name) {
   if constexpr (std::is_same_v<Value, KernelReport>) {
     check_object(place, kernel_keys());
+  } else if constexpr (std::is_same_v<Value, Restored>) {
+    check_object(place, restored_keys());
+  } else if constexpr (std::is_same_v<Value, std::vector<LostName>>) {
+    // A scenario gives only the names, since the model has no words for the reasons.
+    for (const JsonPlace& lost : place.items(limits::lost_names)) {
+      std::ignore = lost.field().text();
+    }
   } else if constexpr (std::is_enum_v<Value>) {
     std::ignore = place.one_of(words_of(Value{}), name);
   } else if constexpr (std::is_same_v<Value, std::string>) {
@@ -75,6 +84,16 @@ const std::vector<Key>& kernel_keys() {
   return keys;
 }
 
+const std::vector<Key>& restored_keys() {
+  static const std::vector<Key> keys = [] {
+    std::vector<Key> found;
+    const Restored any;
+    for_each_restored_key(key_collector(found), any);
+    return found;
+  }();
+  return keys;
+}
+
 const std::vector<Key>& result_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> found;
@@ -99,6 +118,10 @@ std::vector<std::string_view> result_words(std::string_view key) {
 std::string read_subset(const JsonPlace& subset, const Step& step) {
   if (step.kind == Step::Kind::close) {
     check_object(subset, std::array{key_for<std::size_t>("closed")});
+  } else if (step.copies_variables()) {
+    check_object(subset,
+                 std::array{key_for<std::string>("error_code", Presence::if_set),
+                            key_for<std::size_t>("names"), key_for<std::vector<LostName>>("lost")});
   } else if (step.is_operation()) {
     check_object(subset, std::array{key_for<std::string>("error_code", Presence::if_set),
                                     key_for<bool>("state_lost"),

@@ -14,9 +14,9 @@ std::span<const std::string_view> action_names() {
 }
 
 std::span<const std::string_view> step_names() {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"cell", "result", "interrupt", "close", "upload", "download",
-                                       "set", "get", "fault", "wait", "join"});
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"cell", "result", "interrupt", "close", "upload", "download", "set", "get", "save",
+       "restore", "fork", "fault", "wait", "join"});
   return names;
 }
 
@@ -32,7 +32,8 @@ std::span<const std::string_view> moment_names() {
        "tool_dispatched",     "tool_answered",  "reply_delivered",    "cell_finished",
        "cell_settled",        "link_broken",    "link_restored",      "kernel_lost",
        "fell_back",           "orphan_awaited", "operation_received", "operation_began",
-       "operation_delivered", "data_moved",     "operation_finished", "operation_settled"});
+       "operation_delivered", "data_moved",     "operation_finished", "operation_settled",
+       "restore_began",       "restore_ended",  "restore_failed",     "kernel_replaced"});
   return names;
 }
 
@@ -46,6 +47,10 @@ std::span<const std::string_view> operation_moments() {
        "operation_delivered", "data_moved", "operation_finished", "operation_settled",
        "link_broken", "link_restored", "kernel_lost"});
   return names;
+}
+
+std::span<const std::string_view> restore_moments() {
+  return {std::ranges::find(moment_names(), "restore_began"), moment_names().end()};
 }
 
 std::span<const std::string_view> disk_names() {

@@ -2,6 +2,7 @@
 
 #include "protocol/schema/request.hpp"
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -33,6 +34,12 @@ inline constexpr std::string_view far_secret = "amber-lantern-quay";
 inline constexpr std::string_view shaped_secret = "ghp_0123456789abcdefghijABCDEFGHIJ012345";
 /// A `cwd` that exists on no machine.
 inline constexpr std::string_view missing_directory = "/missing";
+
+// Values that stand for objects which give a checkpoint trouble.
+inline constexpr std::string_view unsavable_value = "<socket>";
+inline constexpr std::string_view slowly_saved_value = "<slow to save>";
+inline constexpr std::string_view killing_value = "<kills its loader>";
+inline constexpr std::string_view hanging_value = "<hangs its loader>";
 
 /// What Python's `print` makes of a `set` action's value.
 std::string printed_form(const Action& set);
@@ -168,6 +175,11 @@ struct Step {
     download,
     set,
     get,
+    save,
+    /// Loads what the latest successful `save` wrote.
+    restore,
+    /// Its place is the child's.
+    fork,
     fault,
     wait,
     /// Waits for the calls that were left in the background.
@@ -202,8 +214,12 @@ struct Step {
   std::string observed;
 
   [[nodiscard]] bool gets_result() const { return kind == Kind::cell || kind == Kind::result; }
-  [[nodiscard]] bool is_operation() const { return kind >= Kind::upload && kind <= Kind::get; }
-  [[nodiscard]] bool has_input() const { return kind == Kind::upload || kind == Kind::set; }
+  [[nodiscard]] bool is_operation() const { return kind >= Kind::upload && kind <= Kind::fork; }
+  [[nodiscard]] bool replaces_kernel() const { return kind == Kind::restore || kind == Kind::fork; }
+  [[nodiscard]] bool copies_variables() const { return kind == Kind::save || replaces_kernel(); }
+  [[nodiscard]] bool has_input() const {
+    return kind == Kind::upload || kind == Kind::set || replaces_kernel();
+  }
   [[nodiscard]] bool names_variable() const { return kind == Kind::set || kind == Kind::get; }
   /// Whether it starts a kernel if its owner has none.
   [[nodiscard]] bool needs_kernel() const { return kind == Kind::cell || is_operation(); }
@@ -222,6 +238,8 @@ struct Scenario {
   /// Each host runs on a machine of its own. They share a home directory, but each has its own
   /// `local`.
   bool separate_machines = false;
+  /// These hosts have `checkpoint` off, whatever the settings say.
+  std::set<std::size_t> hosts_without_checkpoints;
 };
 
 /// The cell's own time limit, or else the one in the settings.
@@ -246,6 +264,8 @@ std::span<const std::string_view> moment_names();
 /// Those of them that a cell can pass, and those that an operation can.
 std::span<const std::string_view> cell_moments();
 std::span<const std::string_view> operation_moments();
+/// Those that a call passes only when variables are loaded.
+std::span<const std::string_view> restore_moments();
 /// `echo` answers at once, `slow` after a second, `fail` with an error, and `never` not at all.
 std::span<const std::string_view> tool_names();
 

@@ -136,11 +136,14 @@ void read_operation(const JsonPlace& call, Step& step) {
   if (step.kind == Step::Kind::set) {
     keys.emplace_back("to");
   }
-  if (step.kind != Step::Kind::get) {
+  if (step.kind != Step::Kind::get && !step.copies_variables()) {
     keys.emplace_back("bytes");
   }
   call.allow_keys(keys);
   step.place = read_place(call);
+  if (step.kind == Step::Kind::fork && !step.place.owner.child) {
+    call.fail("a fork needs a 'child'");
+  }
   Cargo& cargo = step.cargo;
   if (step.names_variable()) {
     cargo.name = read_variable(call.at("name"));
@@ -380,13 +383,19 @@ Scenario parse_scenario(std::string_view text) {
     format->fail("the file has a newer format; this version of Holdfast reads up to format " +
                  std::to_string(scenario_format));
   }
-  root.allow_keys({"format", "name", "seed", "separate_machines", "settings", "steps"});
+  root.allow_keys({"format", "name", "seed", "separate_machines", "hosts_without_checkpoints",
+                   "settings", "steps"});
   Scenario scenario;
   if (root.at("format").field().count(1) == 1) {
     scenario.settings = with_format_1_defaults(scenario.settings);
   }
   read_if(root, "name", scenario.name, &InputField::text);
   read_if(root, "separate_machines", scenario.separate_machines, &InputField::flag);
+  if (const auto hosts = root.find("hosts_without_checkpoints")) {
+    for (const JsonPlace& host : hosts->items(scenario_limits::hosts)) {
+      scenario.hosts_without_checkpoints.insert(host.count(1, scenario_limits::hosts));
+    }
+  }
   if (const auto seed = root.find("seed")) {
     if (!seed->value().is_number_unsigned()) {
       seed->field().refuse("a whole number from 0 to 2^64 - 1");

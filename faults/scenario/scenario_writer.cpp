@@ -182,6 +182,8 @@ std::string scenario_text(const Scenario& scenario) {
   Json head{{"format", scenario_format}, {"name", scenario.name}};
   add_if(head, "seed", scenario.seed != Scenario{}.seed, scenario.seed);
   add_if(head, "separate_machines", scenario.separate_machines);
+  add_if(head, "hosts_without_checkpoints", !scenario.hosts_without_checkpoints.empty(),
+         scenario.hosts_without_checkpoints);
   std::string text = spaced(head);
   text.pop_back();
   if (const Json settings = settings_json(scenario.settings); !settings.empty()) {

@@ -112,6 +112,10 @@ void SimplerScenarios::cut_settings() {
   reset(&Settings::on_unreachable);
   reset(&Settings::max_kernels);
   reset(&Settings::max_tool_calls);
+  reset(&Settings::checkpoint);
+  offer_plain(
+      [](auto& scenario) -> auto& { return scenario.hosts_without_checkpoints; },
+      std::set<std::size_t>{});
 }
 
 Scenario shrink(Scenario scenario, const std::function<bool(const Scenario&)>& still_fails) {

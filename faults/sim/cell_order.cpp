@@ -56,6 +56,10 @@ CellOrder read_order(const History& history, std::string_view document) {
   if (const auto cwd = find("cwd")) {
     order.cwd = cwd->string();
   }
+  if (const auto checkpoint = find("checkpoint")) {
+    const auto terms = checkpoint->members();
+    order.checkpoint = std::ranges::find(terms, "id", &JsonView::Member::first)->second.string();
+  }
   if (code != model_code(history, order.step)) {
     throw std::logic_error("a cell's code was changed on its way");
   }

@@ -14,6 +14,8 @@ struct CellOrder {
   std::optional<std::string> cwd;
   /// Set if the host pulls the cell's whole output.
   std::optional<Duration> patience;
+  /// The id of the checkpoint to save into, or empty.
+  std::string checkpoint;
 };
 
 /// The code that stands for a step in the simulator.

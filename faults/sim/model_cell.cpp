@@ -53,6 +53,10 @@ void ModelCell::start(std::uint64_t execution_count, std::string_view background
   }
   run_ = simulation_.truth.runs.size();
   simulation_.truth.runs.push_back({order_.step, space_, started_, directory});
+  run().count = execution_count;
+  if (simulation_.history->keeps_variables) {
+    run().found = variables_;
+  }
   host_.report("cell_delivered", order_.step);
   while_running(20us + simulation_.prng.up_to(300us), [this] { proceed(); });
   while_running(order_.timeout, [this] {
@@ -380,6 +384,9 @@ void ModelCell::finish(std::string_view status, std::string_view error, std::str
   }
   result_ = json_text(result);
   if (death.empty()) {
+    if (run_ && simulation_.history->keeps_variables) {
+      run().left = variables_;
+    }
     host_.cell_ended();
   }
 }

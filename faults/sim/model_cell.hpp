@@ -38,8 +38,6 @@ public:
 /// the host must hold against a far side that doesn't. As a flow, it is its stdout.
 class ModelCell final : public ModelFlow {
 public:
-  using Variables = std::map<std::string, std::string>;
-
   ModelCell(SimulationState& simulation, CellHost& host, Variables& variables, CellNumber number,
             CellOrder order, std::size_t space, Wire wire);
 

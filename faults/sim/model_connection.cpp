@@ -19,7 +19,12 @@ constexpr Duration files_disposal_time = std::chrono::milliseconds{1500};
 constexpr Duration taken_linger = std::chrono::milliseconds{50};
 
 KernelAddress read_address(const JsonFields& json) {
-  return {json.text("dir"), {json.text("incarnation")}, json.optional_text("machine").value_or("")};
+  KernelAddress address{
+      json.text("dir"), {json.text("incarnation")}, json.optional_text("machine").value_or("")};
+  if (json.has("checkpoint")) {
+    address.checkpoint = {.id = json.tree().at("checkpoint").at("id")};
+  }
+  return address;
 }
 
 Opening read_opening(std::string_view document) {
@@ -138,6 +143,9 @@ void ModelConnection::dispose_next() {
       await_disposal(*disposed_, machine_.simulation().now());
       kernel->dispose(*this, keep);
       return;
+    }
+    if (const auto& checkpoint = opening_.dispose[*disposed_].checkpoint) {
+      machine_.checkpoints().remove(checkpoint->id);
     }
     if (kernel != nullptr && keep && !kernel->saved_output().empty()) {
       unread_.push_back(kernel);

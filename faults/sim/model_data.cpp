@@ -15,7 +15,9 @@ ModelData::ModelData(SimulationState& simulation, StoreLanes& lanes, StepIndex s
                      const bool& host_ended)
     : simulation_(simulation), lanes_(lanes), cargo_(simulation.history->steps[step].cargo),
       truth_(simulation.truth.host_ends[step]), host_ended_(host_ended) {
-  if (simulation.history->steps[step].has_input()) {
+  if (const auto source = simulation.history->calls.at(step).source) {
+    saved_ = &simulation.truth.host_ends[*source].written;
+  } else if (simulation.history->steps[step].has_input()) {
     input_ = cargo_bytes(*simulation.history, step);
   }
 }
@@ -35,7 +37,8 @@ void ModelData::access(std::size_t bytes) {
 }
 
 std::string ModelData::read(std::size_t most) {
-  std::string bytes = input_.substr(read_, std::min(most, largest_read));
+  std::string bytes =
+      (saved_ != nullptr ? *saved_ : input_).substr(read_, std::min(most, largest_read));
   access(bytes.size());
   read_ += bytes.size();
   return bytes;

@@ -25,6 +25,8 @@ private:
   Truth::HostEnd& truth_;
   const bool& host_ended_;
   std::string input_;
+  /// For a load: what its `save` wrote, or has yet to write. It is the input.
+  const std::string* saved_ = nullptr;
   std::size_t read_ = 0;
   std::size_t accessed_ = 0;
   bool was_stuck_ = false;

@@ -67,6 +67,8 @@ private:
   [[nodiscard]] Duration heard_at() const override { return heard_at_; }
   void cell_ended() override;
   void operation_released(std::optional<Duration> idle_timeout) override;
+  ModelSaver& saver() override { return saver_; }
+  ModelLoader& loader() override { return loader_; }
   void start_job(const Action& job) override;
   bool misbehaves(Fault::Kind kind) override;
 
@@ -90,7 +92,9 @@ private:
   SimulationState& simulation_;
   KernelAddress address_;
   std::size_t space_;
-  ModelCell::Variables variables_;
+  Variables variables_;
+  ModelSaver saver_{machine_, *this, variables_, address_.incarnation.text, space_};
+  ModelLoader loader_{machine_, *this, variables_, saver_, space_};
   std::list<ModelCell> cells_;
   std::list<ModelOperation> operations_;
   std::uint64_t operation_serial_ = 0;

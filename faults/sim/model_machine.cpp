@@ -70,6 +70,7 @@ void ModelMachine::restart(bool wipe) {
   for (ModelKernel& kernel : kernels_) {
     kernel.vanish("restart");
   }
+  checkpoints_.reboot(wipe);
   if (wipe) {
     directories_.clear();
   }
@@ -143,6 +144,7 @@ std::vector<std::string> ModelMachine::leftovers() const {
       found.push_back("the directory of " + whose + " is still there");
     }
   }
+  checkpoints_.add_leftovers(found);
   if (link_.held_commands() > 0) {
     found.emplace_back("a host still holds a command");
   }

@@ -12,6 +12,7 @@ public:
 
   [[nodiscard]] SimulationState& simulation() const { return simulation_; }
   ModelLink& link() { return link_; }
+  CheckpointFolders& checkpoints() { return checkpoints_; }
 
   void inject(const Fault& fault, const Owner& victim);
   void heal();
@@ -48,6 +49,7 @@ private:
   SimulationState& simulation_;
   std::string name_;
   ModelLink link_;
+  CheckpointFolders checkpoints_{simulation_};
   std::deque<ModelConnection> connections_;
   std::list<ModelKernel> kernels_;
   std::map<std::string, ModelKernel*> directories_;

@@ -13,15 +13,16 @@ std::string operation_error(std::string_view code) {
 }
 
 ModelOperation::ModelOperation(SimulationState& simulation, OperationHost& host,
-                               ModelCell::Variables& variables, std::uint64_t id,
-                               OperationOrder order, std::size_t space)
+                               Variables& variables, std::uint64_t id, OperationOrder order,
+                               std::size_t space)
     : simulation_(simulation), host_(host), variables_(variables), id_(id),
       order_(std::move(order)), space_(space) {
   watch_patience();
 }
 
 bool ModelOperation::has_input() const {
-  return order_.kind == Step::Kind::upload || order_.kind == Step::Kind::set;
+  return order_.kind == Step::Kind::upload || order_.kind == Step::Kind::set ||
+         (order_.kind == Step::Kind::restore && !order_.holder);
 }
 
 Truth::Work* ModelOperation::work() {
@@ -40,7 +41,7 @@ void ModelOperation::watch_patience() {
 }
 
 void ModelOperation::begin() {
-  if (std::exchange(ordered_, true)) {
+  if (std::exchange(ordered_, true) || host_.loader().hung()) {
     return;
   }
   host_.later(20us + simulation_.prng.up_to(300us), [this] {
@@ -93,27 +94,59 @@ void ModelOperation::perform() {
     fail("not_found");
     return;
   }
+  if (order_.kind == Step::Kind::restore) {
+    load();
+    return;
+  }
   const std::string cargo = order_.step ? cargo_bytes(*simulation_.history, *order_.step) : input_;
   const bool wrong_input = has_input() && input_ != cargo;
+  if (Truth::Work* truth = work()) {
+    truth->took_wrong_input = wrong_input;
+    truth->found = simulation_.history->keeps_variables ? variables_ : Variables{};
+  }
   if (order_.kind == Step::Kind::set) {
     variables_[order_.name] = wrong_input ? input_ : JsonView::parse(input_).string();
+    host_.saver().value_set();
   } else if (order_.kind == Step::Kind::get) {
     output_ = json_string(variables_[order_.name]);
+  } else if (order_.kind == Step::Kind::save) {
+    output_ = Snapshot::of(variables_).file();
   } else {
     output_ = order_.kind == Step::Kind::download ? cargo : R"({"path":"/copy"})";
   }
+  succeed();
+}
+
+void ModelOperation::load() {
+  const auto write = [this](const std::string& text, bool last) {
+    output_ += text;
+    if (last) {
+      succeed();
+    } else {
+      host_.log_grew();
+    }
+  };
+  if (order_.holder) {
+    host_.loader().restore(*order_.holder, write);
+  } else {
+    host_.loader().load(input_, write);
+  }
+}
+
+void ModelOperation::succeed() {
   outcome = {json_text({{"bytes", output_.size()}}), output_.size()};
   if (Truth::Work* truth = work()) {
     truth->ended = simulation_.now();
     truth->done = true;
-    truth->took_wrong_input = wrong_input;
     truth->output = output_;
+    truth->left = simulation_.history->keeps_variables ? variables_ : Variables{};
   }
   host_.report("operation_finished", order_.step);
   host_.log_grew();
 }
 
 void ModelOperation::fail(std::string_view code) {
+  host_.loader().abandon();
   outcome = {operation_error(code)};
   output_.clear();
   if (Truth::Work* truth = work(); truth != nullptr && !truth->ended) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "faults/sim/model_cell.hpp"
-#include "faults/sim/operation_order.hpp"
+#include "faults/sim/model_loader.hpp"
 
 namespace holdfast::faults {
 
@@ -10,13 +9,15 @@ class OperationHost : public CellHost {
 public:
   /// The latest operation no longer keeps the kernel from growing idle.
   virtual void operation_released(std::optional<Duration> idle_timeout) = 0;
+  virtual ModelSaver& saver() = 0;
+  virtual ModelLoader& loader() = 0;
 };
 
 /// One operation as docs/operations.md describes it. It takes any input for whole, where the runner
 /// has checksums: the host must hold without them.
 class ModelOperation final : public ModelFlow {
 public:
-  ModelOperation(SimulationState& simulation, OperationHost& host, ModelCell::Variables& variables,
+  ModelOperation(SimulationState& simulation, OperationHost& host, Variables& variables,
                  std::uint64_t id, OperationOrder order, std::size_t space);
 
   /// No cell runs any more, so the worker is free.
@@ -42,12 +43,14 @@ private:
   void watch_patience();
   void give_input();
   void perform();
+  void load();
+  void succeed();
   void fail(std::string_view code);
   void release();
 
   SimulationState& simulation_;
   OperationHost& host_;
-  ModelCell::Variables& variables_;
+  Variables& variables_;
   std::uint64_t id_;
   OperationOrder order_;
   std::size_t space_;

@@ -9,6 +9,11 @@
 
 namespace holdfast::faults {
 
+std::string wire_kind(const Step& step) {
+  return std::string(step.replaces_kernel() ? "load"
+                                            : step_names()[static_cast<std::size_t>(step.kind)]);
+}
+
 std::string model_arguments(const History& history, StepIndex step) {
   return json_text({{"name", history.steps[step].cargo.name}, {"step", step}});
 }
@@ -32,18 +37,27 @@ std::string cargo_bytes(const History& history, StepIndex step) {
 OperationOrder read_operation_order(std::string_view document) {
   const JsonFields json(document);
   const nlohmann::json& arguments = json.tree().at("arguments");
-  const auto kind = std::ranges::find(step_names(), json.text("kind"));
+  const std::string name = json.text("kind");
+  const auto kind = std::ranges::find(step_names(), name == "load" ? "restore" : name);
   if (kind == step_names().end()) {
-    throw std::logic_error("the model knows no operation " + json.text("kind"));
+    throw std::logic_error("the model knows no operation " + name);
   }
-  return {.kind = static_cast<Step::Kind>(kind - step_names().begin()),
-          .name = arguments.at("name"),
-          .step = arguments.contains("step") ? std::optional(arguments.at("step").get<StepIndex>())
-                                             : std::nullopt,
-          .serial = json.count("serial"),
-          .after = {json.count("after")},
-          .patience = json.seconds("patience"),
-          .idle_timeout = json.seconds("idle_timeout")};
+  OperationOrder order{.kind = static_cast<Step::Kind>(kind - step_names().begin()),
+                       .name = arguments.value("name", ""),
+                       .serial = json.count("serial"),
+                       .after = {json.count("after")},
+                       .patience = json.seconds("patience"),
+                       .idle_timeout = json.seconds("idle_timeout")};
+  if (arguments.contains("step")) {
+    order.step = arguments.at("step").get<StepIndex>();
+  }
+  if (json.has("checkpoint")) {
+    order.checkpoint = json.tree().at("checkpoint").at("id");
+  }
+  if (name == "restore") {
+    order.holder = {arguments.at("kernel"), arguments.at("ended")};
+  }
+  return order;
 }
 
 } // namespace holdfast::faults

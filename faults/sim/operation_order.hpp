@@ -15,8 +15,20 @@ struct OperationOrder {
   CellNumber after;
   std::optional<Duration> patience;
   std::optional<Duration> idle_timeout;
+  /// The id of the checkpoint to save into, or empty.
+  std::string checkpoint;
+
+  /// The arguments of the wire's `restore`.
+  struct Holder {
+    std::string kernel;
+    std::uint64_t ended = 0;
+  };
+  /// With this, the kind `restore` loads the checkpoint. Without, it is the wire's `load`.
+  std::optional<Holder> holder;
 };
 
+/// The `kind` that stands for a step on the wire.
+std::string wire_kind(const Step& step);
 /// The `arguments` that stand for a step in the simulator.
 std::string model_arguments(const History& history, StepIndex step);
 /// What the step moves: a `set`'s JSON, or bytes of every value that stand for an archive.

@@ -44,11 +44,11 @@ private:
 };
 
 SimHost::SimHost(SimulationState& simulation, HostLife life, ModelDisk& disk, Machines machines,
-                 BackendAddress local, Duration& date_error)
+                 BackendAddress local, Duration& date_error, std::size_t number)
     : simulation_(simulation), life_(life), disk_(disk), machines_(std::move(machines)),
       store_(disk, life, std::move(local)), lanes_(simulation, disk, life),
       date_error_(date_error) {
-  engine_.emplace(*this, simulation.history->settings);
+  engine_.emplace(*this, settings_of(*simulation.history, number));
 }
 
 Caller SimHost::caller_for(StepIndex step) {
@@ -84,22 +84,35 @@ Caller SimHost::caller_for(StepIndex step) {
   return caller;
 }
 
-void SimHost::operate(StepIndex index) {
+OperationRequest SimHost::request_for(StepIndex index) {
   const History& history = *simulation_.history;
   const Step& step = history.steps[index];
-  OperationRequest request{.target = history.calls.at(index).target,
-                           .kind = std::string(step_names()[static_cast<std::size_t>(step.kind)]),
-                           .arguments = model_arguments(history, index),
-                           .data =
-                               std::make_shared<ModelData>(simulation_, lanes_, index, crashed_),
-                           .has_input = step.has_input(),
-                           .sets_variables = step.kind == Step::Kind::set};
+  return {.target = history.calls.at(index).target,
+          .kind = wire_kind(step),
+          .arguments = model_arguments(history, index),
+          .data = std::make_shared<ModelData>(simulation_, lanes_, index, crashed_),
+          .has_input = step.has_input(),
+          .sets_variables = step.kind == Step::Kind::set,
+          .use = step.replaces_kernel()          ? VariableUse::replaces
+                 : step.kind == Step::Kind::save ? VariableUse::saves
+                 : step.kind == Step::Kind::get  ? VariableUse::reads
+                                                 : VariableUse::none};
+}
+
+void SimHost::operate(StepIndex index) {
+  const Step& step = simulation_.history->steps[index];
+  OperationRequest request = request_for(index);
+  if (step.kind == Step::Kind::fork) {
+    auto load = std::make_shared<const OperationRequest>(std::move(request));
+    request = request_for(simulation_.history->calls.at(index).source.value());
+    request.next = std::move(load);
+  }
   calls_[index] =
       engine_->operate(std::move(request), [this, index, &step](const OperationResult& result) {
         const std::string_view written = simulation_.truth.host_ends.at(index).written;
+        const bool is_json = step.kind == Step::Kind::get || step.copies_variables();
         if (!crashed_) {
-          simulation_.run_listener->on_operated(index, result,
-                                                step.kind == Step::Kind::get ? written : "");
+          simulation_.run_listener->on_operated(index, result, is_json ? written : "");
         }
       });
 }

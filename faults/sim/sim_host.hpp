@@ -14,7 +14,7 @@ public:
   /// `local` is the address of the host's own machine. `date_error` is how far that machine's date
   /// is off, and outlives the host.
   SimHost(SimulationState& simulation, HostLife life, ModelDisk& disk, Machines machines,
-          BackendAddress local, Duration& date_error);
+          BackendAddress local, Duration& date_error, std::size_t number);
   SimHost(const SimHost&) = delete;
   SimHost& operator=(const SimHost&) = delete;
   ~SimHost() override = default;
@@ -63,6 +63,7 @@ private:
   };
 
   Caller caller_for(StepIndex step);
+  OperationRequest request_for(StepIndex index);
   void operate(StepIndex index);
   void note_recorded_kernel(StepIndex step);
   void arm(AlarmState& alarm);

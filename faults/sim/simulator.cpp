@@ -64,7 +64,7 @@ public:
     };
     const BackendAddress local = target_for(history, {.backend = BackendAddress{}}, host).backend;
     Duration& date_error = date_errors_[history.separate_machines ? host : 1];
-    hosts_.try_emplace(life, simulation_, life, disk_, machines, local, date_error)
+    hosts_.try_emplace(life, simulation_, life, disk_, machines, local, date_error, host)
         .first->second.call(step);
   }
 

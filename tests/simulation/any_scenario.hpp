@@ -31,6 +31,7 @@ inline Scenario draw_from(rc::Random random, int size, const std::vector<Fault::
   }
   Scenario scenario{"property " + std::to_string(seed), seed, profile.settings};
   scenario.separate_machines = profile.separate_machines;
+  scenario.hosts_without_checkpoints = profile.hosts_without_checkpoints;
   for (std::size_t steps = 1 + random.next() % scaled(most_steps); steps > 0; --steps) {
     scenario.steps.push_back(draw_step(profile, random.next()));
   }

@@ -73,8 +73,10 @@ std::string place_words(const Place& place) {
 
 std::string cargo_words(const Step& step) {
   const Cargo& cargo = step.cargo;
-  std::string text =
-      ": " + (step.names_variable() ? shortened(cargo.name) : counted(cargo.bytes, "byte"));
+  std::string text;
+  if (!step.copies_variables()) {
+    text = ": " + (step.names_variable() ? shortened(cargo.name) : counted(cargo.bytes, "byte"));
+  }
   text += step.kind == Step::Kind::set ? " = " + excerpt(cargo.text) : "";
   text +=
       step.kind == Step::Kind::set && cargo.bytes > 0 ? " in " + counted(cargo.bytes, "byte") : "";
@@ -130,6 +132,21 @@ std::string skip_words(const Injection& injection) {
   return injection.skipped ? " skipped: " + *injection.skipped : "";
 }
 
+std::string restored_words(const Restored& restored) {
+  std::vector<std::string> lacking;
+  if (restored.cells_missed > 0) {
+    lacking.push_back(counted(restored.cells_missed, "cell"));
+  }
+  if (restored.values_missed > 0) {
+    lacking.push_back(counted(restored.values_missed, "value"));
+  }
+  for (const LostName& lost : restored.lost) {
+    lacking.push_back(shortened(lost.name));
+  }
+  return ", restored to cell " + std::to_string(restored.cell) +
+         (lacking.empty() ? "" : " without " + joined(lacking));
+}
+
 std::string result_words(const Result& result) {
   const KernelReport& kernel = result.kernel;
   std::string text(name_of(result.status));
@@ -144,7 +161,8 @@ std::string result_words(const Result& result) {
   text += kernel.reused ? ", reused" : "";
   text += kernel.state_reset ? ", state reset" : "";
   text += kernel.state_lost ? ", state lost" : "";
-  return kernel.cause ? text + " (" + std::string(name_of(*kernel.cause)) + ')' : text;
+  text += kernel.cause ? " (" + std::string(name_of(*kernel.cause)) + ')' : "";
+  return kernel.restored ? text + restored_words(*kernel.restored) : text;
 }
 
 std::string outcome_words(const Call& call) {

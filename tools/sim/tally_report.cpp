@@ -53,7 +53,7 @@ std::string tally_text(const Tally& tally, const std::vector<SavedFailure>& fail
          describe(from_seconds(wall_seconds)) + " (" +
          whole(static_cast<double>(tally.runs) / wall_seconds) + " runs a second); history hash " +
          to_hex(tally.history_hash) + '\n' +
-         (tally.violations == 0 ? "All eight promises held.\n"
+         (tally.violations == 0 ? "All nine promises held.\n"
                                 : std::to_string(tally.violations) + " runs broke a promise.\n");
 }
 

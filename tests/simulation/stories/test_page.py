@@ -38,7 +38,7 @@ class Page(SimTest):
 
     def test_cells_are_bars_in_the_colours_of_the_legend(self):
         self.show_oom()
-        self.assertEqual(self.browser.texts("#verdict"), ["All eight promises held."])
+        self.assertEqual(self.browser.texts("#verdict"), ["All nine promises held."])
         self.assertEqual([text for text in self.browser.texts(".label *") if text],
                          ["faults", "host", "ssh://box", "backend", "a",
                           "session", "kernel", "machine"])

@@ -45,7 +45,7 @@ function showVerdict(model, reveal) {
   if (skipped > 0) {
     verdict.append(element("p", "", `${counted(skipped, "fault")} skipped: not possible on this target.`));
   } else if (broken.length === 0 && model.run.judged) {
-    verdict.append("All eight promises held.");
+    verdict.append("All nine promises held.");
   }
 }
 
