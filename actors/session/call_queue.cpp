@@ -16,6 +16,11 @@ std::size_t bytes_of(const CellRequest& request) {
   return bytes;
 }
 
+bool discards_variables(const QueuedCall& call) {
+  return call.cell() != nullptr ? call.cell()->request->reset
+                                : call.is_close() || std::holds_alternative<LoadCall>(call.work);
+}
+
 } // namespace
 
 bool CallQueue::full() const {
@@ -86,8 +91,7 @@ std::list<QueuedCall> CallQueue::take_dependent_cells() {
   std::list<QueuedCall> cells;
   for (auto next = calls_.begin(); next != calls_.end();) {
     const auto call = next++;
-    if (call->cell() != nullptr ? call->cell()->request->reset
-                                : std::holds_alternative<LoadCall>(call->work)) {
+    if (discards_variables(*call)) {
       break;
     }
     if (call->cell() != nullptr) {
@@ -95,6 +99,10 @@ std::list<QueuedCall> CallQueue::take_dependent_cells() {
     }
   }
   return cells;
+}
+
+bool CallQueue::starts_afresh() const {
+  return std::ranges::any_of(calls_, discards_variables);
 }
 
 void CallQueue::drop_all_but_upkeep() {

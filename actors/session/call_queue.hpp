@@ -36,6 +36,8 @@ public:
   std::optional<QueuedCall> cancel(CallId call);
   /// Removes and returns the cells that would run on the present variables: those before any reset.
   std::list<QueuedCall> take_dependent_cells();
+  /// Whether a reset, a load or a close waits, so that later cells get other variables.
+  [[nodiscard]] bool starts_afresh() const;
   /// Keeps only what a leaving session still does: closes, and changes to put back.
   void drop_all_but_upkeep();
   /// The pointers in the answer last until the queue next changes.

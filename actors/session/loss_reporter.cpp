@@ -69,6 +69,7 @@ void LossReporter::mark_reported(const UnreportedChanges& changes, std::vector<C
     record_->unreported.loss.reset();
   }
   if (changes.restore) {
+    told_stale_ |= changes.stale();
     record_->unreported.restore.reset();
     // After later cells, a power cut must not have the restore reported as if it were new.
     record_.sync_next_save();

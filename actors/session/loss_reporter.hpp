@@ -26,6 +26,8 @@ public:
   void record_abandonment(Ran ran, const std::string& cell_id);
   /// Takes the changes out of the record. `calls` were handed a result that reports them.
   void mark_reported(const UnreportedChanges& changes, std::vector<CallId> calls);
+  /// Whether a result has told of stale variables since this was last asked.
+  bool take_told_stale() { return std::exchange(told_stale_, false); }
 
   /// For a cancel that crossed the call's answer, which its caller therefore throws away. Returns
   /// the changes in that answer, unless another caller has them too.
@@ -46,6 +48,7 @@ private:
   const SessionContext& context_;
   LockedRecord& record_;
   Report latest_;
+  bool told_stale_ = false;
 };
 
 } // namespace holdfast

@@ -40,13 +40,13 @@ std::string note_of(const Restored& restored) {
 }
 
 void add_earlier(Restored& restored, const Restored& earlier) {
-  // A checkpoint of any other cell shows that cells ran, so that a result did report the restore.
-  if (restored.cell != 0 && restored.cell != earlier.cell) {
-    return;
+  // A checkpoint of any other cell shows that cells ran, which stale variables would have stopped.
+  // Their results may never have reached a caller, so the lost names are listed in either case.
+  if (restored.cell == 0 || restored.cell == earlier.cell) {
+    restored.cell = earlier.cell;
+    restored.cells_missed += earlier.cells_missed;
+    restored.values_missed += earlier.values_missed;
   }
-  restored.cell = earlier.cell;
-  restored.cells_missed += earlier.cells_missed;
-  restored.values_missed += earlier.values_missed;
   for (const LostName& lost : earlier.lost) {
     if (restored.lost.size() < limits::lost_names &&
         std::ranges::find(restored.lost, lost.name, &LostName::name) == restored.lost.end()) {

@@ -1,6 +1,7 @@
 #include "actors/session/session_machine.hpp"
 
 #include "actors/session/notes.hpp"
+#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
 
 namespace holdfast {
@@ -18,15 +19,44 @@ void SessionMachine::handle(ToSession message) {
   } else {
     held_.push_back(std::move(message));
   }
-  for (; !parts_.jobs.busy() && !held_.empty() && !stopped_; held_.pop_front()) {
-    dispatch(std::move(held_.front()));
+  while (!parts_.jobs.busy() && !held_.empty() && !stopped_) {
+    ToSession next = std::move(held_.front());
+    held_.pop_front();
+    dispatch(std::move(next));
   }
 }
 
 void SessionMachine::dispatch(ToSession message) {
   std::visit([this](auto& content) { on(std::move(content)); }, message);
+  if (parts_.losses.take_told_stale()) {
+    refuse_waiting_cells();
+  }
   if (!parts_.jobs.busy() && !stopped_) {
     advance();
+  }
+}
+
+// These cells were sent before their caller could know what the restored variables lack.
+void SessionMachine::refuse_waiting_cells() {
+  std::list<QueuedCall> cells = parts_.queue.take_dependent_cells();
+  bool afresh = parts_.queue.starts_afresh();
+  for (auto message = held_.begin(); message != held_.end() && !afresh;) {
+    auto* cell = std::get_if<Execute>(&*message);
+    const auto* operation = std::get_if<Operate>(&*message);
+    afresh = std::holds_alternative<EndHistory>(*message) ||
+             (cell != nullptr && cell->request->reset) ||
+             (operation != nullptr && operation->request->use == VariableUse::replaces);
+    if (cell == nullptr || afresh) {
+      ++message;
+      continue;
+    }
+    ++orders_;
+    const Waiter caller = new_waiter(cell->call, std::nullopt);
+    cells.emplace_back(QueuedCall{CellCall{std::move(*cell)}}).waiters.add(caller);
+    message = held_.erase(message);
+  }
+  for (const QueuedCall& call : cells) {
+    parts_.answers.turn_away(call, ErrorCode::restored_stale, stale_cell_error);
   }
 }
 

@@ -51,6 +51,7 @@ private:
 
   void dispatch(ToSession message);
   void advance();
+  void refuse_waiting_cells();
   void begin_turn(QueuedCall call);
   void report_idle();
   void stop_when_alone();

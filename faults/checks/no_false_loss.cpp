@@ -188,7 +188,9 @@ void check_reported_losses(Evidence& evidence, const Target& target, const Owner
   const PossibleCauses causes(evidence, target, owner);
   for (const OperationHistory& operation : owner.operations) {
     const Call& call = *operation.call;
-    if (call.operated && call.operated->lost && end_of(call) < owner.forgotten &&
+    // A fork tells of its parent's loss.
+    if (operation.step->kind != Step::Kind::fork && call.operated && call.operated->lost &&
+        end_of(call) < owner.forgotten &&
         !causes.include(*call.operated->lost, call.answers[0].time)) {
       evidence.report(call.step, "it tells of a loss by `" +
                                      std::string(name_of(*call.operated->lost)) +

@@ -30,6 +30,9 @@ void check_host_end(Evidence& evidence, const OperationHistory& operation) {
   const Duration answered = call.answers[0].time;
   if (operation.succeeded() && end.committed.value_or(never) > answered) {
     evidence.report(call.step, "it succeeded before its output was committed");
+  } else if (operation.step->replaces_kernel()) {
+    // A load's output is only its report, and the record has to be written after that.
+    return;
   } else if (!operation.succeeded() && end.committed &&
              call.operated->failure->message.find("may yet appear") == std::string::npos) {
     evidence.report(call.step, "it failed, but its output was committed");

@@ -54,8 +54,10 @@ public:
 
   void call(HostLife life, StepIndex step) override {
     const History& history = *simulation_.history;
-    if (const Target& target = history.calls.at(step).target; called_.insert(target).second) {
-      simulation_.targets.emplace(record_key(target), target);
+    for (const StepIndex part : {step, history.calls.at(step).source.value_or(step)}) {
+      if (const Target& target = history.calls.at(part).target; called_.insert(target).second) {
+        simulation_.targets.emplace(record_key(target), target);
+      }
     }
     const std::size_t host = history.steps[step].host;
     // A `local` command runs on the host's own machine, whichever machine wrote its record.

@@ -9,7 +9,7 @@ FORMAT = 1
 DEFAULTS = json.loads((FOLDER / "defaults.json").read_text())
 STEP_KEYS = {"note", "open", "poll", "send", "expect"}
 FRAME_KEYS = {"verb", "cell", "index", "offset", "total", "text", "ends", "json", "lines", "do",
-              "terms"}
+              "terms", "output"}
 KINDS = {"$text": (str,), "$number": (int, float), "$list": (list,)}
 # After these a `files` command prints no `end`, and a `stream` command exits.
 VERDICTS = ("gone", "cannot", "failed")
@@ -135,14 +135,15 @@ class Player:
     def encode(self, sent):
         require_keys(sent, FRAME_KEYS)
         verb, cell = sent["verb"], sent.get("cell", 0)
+        terms = self.variables.fill(sent.get("terms", {}))
         if verb == "pack":
             return packs(*PACKS, LATER_PACK)
         if verb == "cell":
             code, self.cells = python_for(sent["do"], self.cells), self.cells + 1
             return document("cell", {**DEFAULTS["cell"], "code": code, "token": f"token-{cell}",
-                                     **sent.get("terms", {})}, cell)
+                                     **terms}, cell)
         if verb == "operate":
-            return document("operate", {**DEFAULTS["operate"], **sent["terms"]}, 0, sent["index"])
+            return document("operate", {**DEFAULTS["operate"], **terms}, 0, sent["index"])
         payload = sent.get("text", "").encode()
         return frame(verb, cell, sent.get("index", 0), sent.get("offset", 0),
                      sent.get("total", len(payload)), payload)
@@ -163,6 +164,12 @@ class Player:
         while pattern["verb"] == "disposed" and found and found.verb == "end":
             self.open(self.request)
             found = self.next()
+        if "output" in pattern:
+            output = b""
+            while found and found.verb == "output":
+                output, found = output + found.payload, self.next()
+            require(self.variables.fits(pattern["output"], json.loads(output)),
+                    f"wanted the output {pattern['output']}, got {output!r}")
         require(found and self.variables.frame_fits(pattern, found),
                 f"wanted {pattern}, got {found}")
 

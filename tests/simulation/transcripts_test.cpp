@@ -53,7 +53,7 @@ void require_keys(const json& object, std::initializer_list<std::string_view> kn
 /// The frame as far as the transcript spells it out, less its verb.
 Frame read_frame(const json& frame) {
   require_keys(frame, {"verb", "cell", "index", "offset", "total", "text", "ends", "json", "lines",
-                       "do", "terms"});
+                       "do", "terms", "output"});
   const std::string text = frame.value("text", "");
   return {.cell = {frame.value("cell", 0UL)},
           .index = frame.value("index", 0UL),
@@ -139,7 +139,6 @@ public:
                                     : found.payload == wanted.payload;
   }
 
-private:
   bool fits(const json& pattern, const json& value) {
     if (pattern.is_object()) {
       return value.is_object() && keys_fit(pattern, value);
@@ -159,6 +158,7 @@ private:
                                 : values_.try_emplace(name, value).first->second == value;
   }
 
+private:
   bool keys_fit(const json& pattern, const json& value) {
     bool all = true;
     for (const auto& [key, item] : pattern.items()) {
@@ -286,7 +286,7 @@ private:
     }
     if (verb == "operate") {
       json terms = defaults_.at("operate");
-      terms.update(sent.at("terms"));
+      terms.update(variables_.fill(sent.at("terms")));
       return document_lines({Verb::operate, {}, frame.index}, terms.dump());
     }
     if (verb != "pack") {
@@ -312,12 +312,21 @@ private:
     json terms = defaults_.at("cell");
     terms["code"] = model_code(history_, history_.steps.size() - 1);
     terms["token"] = "token-" + sent.at("cell").dump();
-    terms.update(sent.value("terms", json::object()));
+    terms.update(variables_.fill(sent.value("terms", json::object())));
     return terms.dump();
   }
 
   void expect(const json& pattern) {
-    const std::optional<Frame> found = command_.value().next();
+    std::optional<Frame> found = command_.value().next();
+    if (pattern.contains("output")) {
+      std::string output;
+      for (; found && found->verb == Verb::output; found = command_.value().next()) {
+        output += found->payload;
+      }
+      if (!variables_.fits(pattern["output"], json::parse(output, nullptr, false))) {
+        throw Mismatch("wanted the output " + pattern["output"].dump() + ", got " + output);
+      }
+    }
     if (!found || !variables_.frame_fits(pattern, *found)) {
       throw Mismatch("wanted " + pattern.dump() + ", got " + describe_frame(found));
     }

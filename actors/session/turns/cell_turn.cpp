@@ -136,6 +136,9 @@ void CellTurn::on_operation_ended(OperationEnded end) {
     proceed(start_clock());
   } else if (const auto* unreached = std::get_if<Unreached>(&end.outcome)) {
     conclude(*unreached, situation(Ran::no));
+  } else if (std::holds_alternative<Overdue>(end.outcome) &&
+             kernels_started_ < limits::kernels_per_restore) {
+    proceed(start_clock());
   } else if (gone == nullptr) {
     fail(ErrorCode::start_failed, restore_error(end.outcome, nothing_done()));
   } else if (kernels_started_ < limits::kernels_per_restore || gone->death.closed) {

@@ -131,8 +131,10 @@ void OperationTurn::on_operation_extended(Time deadline) {
 
 void OperationTurn::after_restore(OperationEnded end) {
   const auto* gone = std::get_if<Gone>(&end.outcome);
+  const bool died_or_hung =
+      gone != nullptr ? !gone->death.closed : std::holds_alternative<Overdue>(end.outcome);
   if (parts_.checkpoint.end_restore(end) ||
-      (gone != nullptr && !gone->death.closed && kernels_started_ < limits::kernels_per_restore)) {
+      (died_or_hung && kernels_started_ < limits::kernels_per_restore)) {
     proceed(start_clock());
   } else if (gone != nullptr || std::holds_alternative<Unreached>(end.outcome)) {
     lose_kernel_if_machine_gone(end.outcome);

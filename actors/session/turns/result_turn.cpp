@@ -1,7 +1,6 @@
 #include "actors/session/turns/result_turn.hpp"
 
 #include "actors/session/notes.hpp"
-#include "actors/session/restore_report.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
@@ -245,12 +244,6 @@ void ResultTurn::hand_over(Result result, const UnreportedChanges& changes) {
   const bool keep = cell() != nullptr || result.ran == Ran::yes;
   const bool reachable = result.error_code != ErrorCode::unreachable;
   parts_.answers.hand_over(std::move(result), keep, changes, waiters_, store_deadline());
-  if (changes.stale() && !record_->unreported.stale()) {
-    // These cells were sent before their caller could know what the variables lack.
-    for (const QueuedCall& call : parts_.queue.take_dependent_cells()) {
-      parts_.answers.turn_away(call, ErrorCode::restored_stale, stale_cell_error);
-    }
-  }
   if (record_.locked() && reachable) {
     parts_.upkeep.dispose_retired();
   }
