@@ -118,6 +118,12 @@ void HostMachine::on(Execute execute) {
 }
 
 void HostMachine::on(Operate operate) {
+  if (operate.request->use == VariableUse::replaces) {
+    // A fork has come from its parent's session under the same id, and no longer depends on that.
+    for (auto& [id, other] : sessions_) {
+      other.calls.remove(operate.call);
+    }
+  }
   const SessionId session = session_for(operate.request->target);
   sessions_.at(session).calls.add(operate.call, {}, port_);
   order(session, std::move(operate));

@@ -19,6 +19,10 @@ void OpenCalls::add(Interrupt& interrupt) {
   interrupt.done = [done](bool found) { std::exchange(*done, {})(found); };
 }
 
+void OpenCalls::remove(CallId call) {
+  std::erase_if(calls_, [call](const Call& other) { return other.id == call; });
+}
+
 void OpenCalls::fail(Result result, CallerPort& callers) const {
   for (const Call& call : calls_) {
     result.cell_id = call.cell_id;

@@ -20,6 +20,7 @@ class OpenCalls {
 public:
   /// `cell_id` is empty for a `wait` or an operation.
   void add(CallId call, std::string cell_id, const CallerPort& callers);
+  void remove(CallId call);
   /// Wraps the interrupt's callback, to see when the session calls it.
   void add(Interrupt& interrupt);
   /// Gives `result` to each call that is still open, and `false` to each unanswered interrupt.
