@@ -5,6 +5,9 @@
 namespace holdfast::faults {
 namespace {
 
+/// A cell that is sent just before an answer may not have reached its session by then.
+constexpr Duration time_to_queue = std::chrono::milliseconds{10};
+
 using Names = std::set<std::string>;
 
 /// The names of `whole` that `part` lacks. Empty if `part` has anything else.
@@ -210,7 +213,8 @@ private:
     for (const Call* call : reports(debt.since, use.at)) {
       // A cell that was already waiting at that host was sent without the knowledge.
       if (use.kind != Step::Kind::cell || call->host != use.call->host ||
-          call->answers[0].time <= use.call->made.time + evidence_.truth().tolerance) {
+          call->answers[0].time <=
+              use.call->made.time + time_to_queue + evidence_.truth().tolerance) {
         told.cells_missed += call->result->kernel.restored->cells_missed;
         told.values_missed += call->result->kernel.restored->values_missed;
       }

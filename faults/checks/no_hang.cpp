@@ -167,7 +167,12 @@ void check_answers(Evidence& evidence, const Call& call) {
   const bool internal = call.operated
                             ? call.operated->failure && call.operated->failure->code == "internal"
                             : call.result && call.result->error_code == ErrorCode::internal;
-  if (internal && !call.awaits_source &&
+  // Until its turn at the child, a fork can fail with its parent.
+  const bool at_parent =
+      evidence.history().steps[call.step].kind == Step::Kind::fork && internal &&
+      (call.turns.empty() || call.turns[0] > call.answers[0]) &&
+      evidence.faults().failed_actor({call.target.owner.session}, {}, call.answers[0].time);
+  if (internal && !at_parent &&
       !evidence.faults().failed_actor(call.target.owner, {}, call.answers[0].time)) {
     evidence.report(call.step, "it got `internal`, though none of its owner's actors had failed");
   }

@@ -60,7 +60,7 @@ void check_closes(Evidence& evidence) {
   }
 }
 
-/// A checkpoint is gone when a close is answered, and when a cell with `reset` starts.
+/// A checkpoint is gone when a close is answered, and when a cell with `reset` starts in a kernel.
 void check_checkpoints(Evidence& evidence) {
   for (const Truth::Checkpoint& checkpoint : evidence.truth().checkpoints) {
     const Truth::Namespace& maker = evidence.truth().namespaces[checkpoint.space];
@@ -75,7 +75,8 @@ void check_checkpoints(Evidence& evidence) {
       check(*close, close->made.time, close->answers[0].time);
     }
     for (const CellHistory& cell : owner.cells) {
-      if (cell.step->request.reset && cell.run() != nullptr) {
+      if (cell.step->request.reset && cell.run() != nullptr &&
+          !evidence.truth().namespaces[cell.run()->space].throwaway) {
         check(*cell.call, cell.turn().time, cell.run()->started);
       }
     }

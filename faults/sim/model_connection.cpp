@@ -144,7 +144,8 @@ void ModelConnection::dispose_next() {
       kernel->dispose(*this, keep);
       return;
     }
-    if (const auto& checkpoint = opening_.dispose[*disposed_].checkpoint) {
+    if (const auto& checkpoint = opening_.dispose[*disposed_].checkpoint;
+        checkpoint && opening_.mode != Mode::once) {
       machine_.checkpoints().remove(checkpoint->id);
     }
     if (kernel != nullptr && keep && !kernel->saved_output().empty()) {

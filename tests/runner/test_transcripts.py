@@ -137,7 +137,7 @@ class Player:
         verb, cell = sent["verb"], sent.get("cell", 0)
         terms = self.variables.fill(sent.get("terms", {}))
         if verb == "pack":
-            return packs(*PACKS, LATER_PACK)
+            return packs(*PACKS, LATER_PACK, "checkpoints")
         if verb == "cell":
             code, self.cells = python_for(sent["do"], self.cells), self.cells + 1
             return document("cell", {**DEFAULTS["cell"], "code": code, "token": f"token-{cell}",
