@@ -107,7 +107,7 @@ void OwnerCheckpoint::adopt(RestoreOutput output) {
   const Restored restored = report->restored.value_or(Restored{});
   context_.history.note("restore_ended", {},
                         {{"found", report->restored.has_value()},
-                         {"cell", static_cast<std::int64_t>(restored.cell)},
+                         {"after_cell", static_cast<std::int64_t>(restored.cell)},
                          {"cells_missed", static_cast<std::int64_t>(restored.cells_missed)},
                          {"lost", static_cast<std::int64_t>(restored.lost.size())}});
 }

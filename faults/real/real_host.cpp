@@ -21,6 +21,7 @@ namespace {
 /// event.
 constexpr int log_pipe_bytes = 1 << 20;
 constexpr int request_cancelled = -32800;
+constexpr int operation_failed = -32010;
 
 /// An `Event` holds its names as views, so this keeps a copy of each for the life of the process.
 std::string_view interned(const std::string& name) {
@@ -211,17 +212,16 @@ void RealHost::take_message(std::string_view line) {
                         : with_member(answer, "error", json_text(error)));
         });
   } else if (!message.contains("result")) {
-    if (!leaving_ && message.at("error").at("code") != request_cancelled) {
+    const Json& error = message.at("error");
+    if (error.at("code") == operation_failed) {
+      const OperationFailure failure{error.at("data").at("error_code"), error.at("message")};
+      run_listener_.on_operated(message.at("id"), {failure}, {});
+    } else if (!leaving_ && error.at("code") != request_cancelled) {
       throw std::runtime_error("the host refused a request: " + std::string(line));
     }
   } else if (Json answer = message.at("result"); history_.steps[message.at("id")].is_operation()) {
-    OperationResult result;
-    if (answer.contains("error_code")) {
-      result.failure = {answer.at("error_code"), answer.at("error")};
-    } else {
-      strip_prefixes(answer.at("lost"));
-    }
-    run_listener_.on_operated(message.at("id"), result, answer.dump());
+    strip_prefixes(answer.at("lost"));
+    run_listener_.on_operated(message.at("id"), {}, answer.dump());
   } else if (answer.contains("status")) {
     if (Json& kernel = answer.at("kernel"); kernel.contains("restored")) {
       strip_prefixes(kernel.at("restored").at("lost"));
