@@ -2,7 +2,7 @@
 import json
 import os
 
-from wire import LATER_PACK, PACKS, ROOT, Command, RunnerTest, document, frame, packs
+from wire import LATER_PACK, PACKS, ROOT, Command, RunnerTest, document, embedded, frame, packs
 
 FOLDER = ROOT / "tests/transcripts"
 FORMAT = 1
@@ -137,7 +137,8 @@ class Player:
         verb, cell = sent["verb"], sent.get("cell", 0)
         terms = self.variables.fill(sent.get("terms", {}))
         if verb == "pack":
-            return packs(*PACKS, LATER_PACK, "checkpoints")
+            last = document("pack", embedded("checkpoints_pack"), 0, len(PACKS) + 1)
+            return packs(*PACKS, LATER_PACK) + last
         if verb == "cell":
             code, self.cells = python_for(sent["do"], self.cells), self.cells + 1
             return document("cell", {**DEFAULTS["cell"], "code": code, "token": f"token-{cell}",
