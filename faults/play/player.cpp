@@ -1,4 +1,5 @@
 #include "faults/play/call_tracker.hpp"
+#include "faults/play/harness_tools.hpp"
 #include "faults/play/healed_phase.hpp"
 #include "faults/play/test_target.hpp"
 #include "faults/scenario/fault_traits.hpp"
@@ -383,27 +384,7 @@ private:
     const std::string_view text(call.arguments.data(), call.arguments.rfind('"'));
     const std::string mark(text.substr(text.rfind('"') + 1));
     history_.dispatches.push_back({step, call.tool, mark, instant()});
-    if (call.tool != "never") {
-      const bool ok = call.tool != "fail";
-      answer_tool(call.tool == "slow" ? Duration{1s} : 1ms,
-                  {ok, ok ? '"' + mark + '"' : "it failed"}, std::move(answer));
-    }
-  }
-
-  void answer_tool(Duration delay, ToolReply reply, std::function<void(ToolReply)> answer) {
-    test_target_.after(delay, [this, reply = std::move(reply), answer = std::move(answer)] {
-      const auto hindrance =
-          std::ranges::find_if(history_.injections, [&](const Injection& injection) {
-            return !injection.skipped && injection.ended > test_target_.now() &&
-                   (injection.fault.kind == Fault::Kind::tool_slow ||
-                    injection.fault.kind == Fault::Kind::tool_silent);
-          });
-      if (hindrance == history_.injections.end()) {
-        answer(reply);
-      } else if (hindrance->fault.kind == Fault::Kind::tool_slow) {
-        answer_tool(hindrance->ended - test_target_.now(), reply, answer);
-      }
-    });
+    answer_tool_call(history_, test_target_, call.tool, mark, std::move(answer));
   }
 
   void on_breakdown(std::string what) override { history_.breakdowns.push_back(std::move(what)); }
