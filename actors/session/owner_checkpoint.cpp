@@ -61,7 +61,6 @@ void OwnerCheckpoint::begin_saving() {
 }
 
 RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
-  context_.history.note("restore_began");
   const CheckpointEntry& checkpoint = *record_->checkpoint;
   output_ = std::make_shared<Output>();
   OperationRequest request{
@@ -108,7 +107,7 @@ void OwnerCheckpoint::adopt(RestoreOutput output) {
   const Restored restored = report->restored.value_or(Restored{});
   context_.history.note("restore_ended", {},
                         {{"found", report->restored.has_value()},
-                         {"cell", static_cast<std::int64_t>(restored.cell)},
+                         {"after_cell", static_cast<std::int64_t>(restored.cell)},
                          {"cells_missed", static_cast<std::int64_t>(restored.cells_missed)},
                          {"lost", static_cast<std::int64_t>(restored.lost.size())}});
 }

@@ -54,8 +54,10 @@ public:
 
   void call(HostLife life, StepIndex step) override {
     const History& history = *simulation_.history;
-    if (const Target& target = history.calls.at(step).target; called_.insert(target).second) {
-      simulation_.targets.emplace(record_key(target), target);
+    for (const StepIndex part : {step, history.calls.at(step).source.value_or(step)}) {
+      if (const Target& target = history.calls.at(part).target; called_.insert(target).second) {
+        simulation_.targets.emplace(record_key(target), target);
+      }
     }
     const std::size_t host = history.steps[step].host;
     // A `local` command runs on the host's own machine, whichever machine wrote its record.
@@ -64,7 +66,7 @@ public:
     };
     const BackendAddress local = target_for(history, {.backend = BackendAddress{}}, host).backend;
     Duration& date_error = date_errors_[history.separate_machines ? host : 1];
-    hosts_.try_emplace(life, simulation_, life, disk_, machines, local, date_error)
+    hosts_.try_emplace(life, simulation_, life, disk_, machines, local, date_error, host)
         .first->second.call(step);
   }
 
