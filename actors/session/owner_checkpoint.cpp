@@ -2,7 +2,7 @@
 
 #include "actors/session/operation_plan.hpp"
 #include "actors/session/restore_report.hpp"
-#include "protocol/base/json_text.hpp"
+#include "protocol/base/json_tree.hpp"
 #include "protocol/base/limits.hpp"
 
 namespace holdfast {
@@ -66,9 +66,9 @@ RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
   OperationRequest request{
       .target = context_.target,
       .kind = "restore",
-      .arguments = with_member(
-          with_member("{}", "kernel", json_string(checkpoint.holder.address.incarnation.text)),
-          "ended", std::to_string(checkpoint.cells_ended)),
+      .arguments = json_text({{"kernel", checkpoint.holder.address.incarnation.text},
+                              {"ended", checkpoint.cells_ended},
+                              {"values", checkpoint.values_set}}),
       .data = output_,
       .use = VariableUse::replaces};
   return plan_operation(std::make_shared<const OperationRequest>(std::move(request)), *record_,

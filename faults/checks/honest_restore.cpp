@@ -183,7 +183,7 @@ private:
     debts_.push_back(std::move(debt));
   }
 
-  // Only the folder counts a `set`, and a cell whose end no host has written down.
+  // Only the folder counts work whose end no host has written down.
   void add_missed(Debt& debt, const NamespaceUse& change, Duration until) const {
     using enum Fault::Kind;
     const FaultTimes& faults = evidence_.faults();
@@ -192,7 +192,7 @@ private:
         !faults.struck(target_, {container_restart, disk_full, read_only_disk}, change.at, until);
     const bool in_record = change.known_done && !faults.lost_host_writes(target_.owner, until);
     debt.cells += change.kind == Step::Kind::cell && (in_folder || in_record) ? 1 : 0;
-    debt.sets += change.kind == Step::Kind::set && in_folder ? 1 : 0;
+    debt.sets += change.kind == Step::Kind::set && (in_folder || in_record) ? 1 : 0;
   }
 
   void check_debts(const NamespaceUse& use) {

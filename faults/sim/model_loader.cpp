@@ -30,7 +30,7 @@ std::string with_counts(std::string json, const CheckpointFolder& folder,
   };
   add("cell", saved.count.cells);
   add("cells_missed", std::max({holder.ended, done.cells, held.cells}) - held.cells);
-  add("values_missed", std::max(done.sets, held.sets) - held.sets);
+  add("values_missed", std::max({holder.values, done.sets, held.sets}) - held.sets);
   return json;
 }
 
@@ -110,7 +110,7 @@ void ModelLoader::load(std::string_view file, Output output) {
   output_ = std::move(output);
   const Snapshot snapshot = Snapshot::parse(file);
   unpickle(snapshot, [this, text = snapshot.summary()] {
-    saver_.changed();
+    saver_.value_set();
     output_(text, true);
   });
 }

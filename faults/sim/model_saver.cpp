@@ -33,7 +33,7 @@ void ModelSaver::cell_ended(bool counted) {
 }
 
 void ModelSaver::value_set() {
-  ++count_.sets;
+  count_.sets += id_.empty() ? 0 : 1;
   changed();
 }
 

@@ -22,6 +22,7 @@ struct OperationOrder {
   struct Holder {
     std::string kernel;
     std::uint64_t ended = 0;
+    std::uint64_t values = 0;
   };
   /// With this, the kind `restore` loads the checkpoint. Without, it is the wire's `load`.
   std::optional<Holder> holder;

@@ -76,6 +76,8 @@ struct CheckpointEntry {
   std::uint64_t cells_ended = 0;
   /// The holder's own restore, if it died before a result had reported that.
   std::optional<Restored> unreported;
+  /// How many `set` and `load` operations are known to have ended in it since it began to save.
+  std::uint64_t values_set = 0;
 };
 
 /// What has happened to the namespace that no result has told yet.

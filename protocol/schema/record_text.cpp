@@ -33,6 +33,9 @@ Json checkpoint_json(const CheckpointEntry& checkpoint) {
   Json json = json_of(checkpoint.terms);
   json["holder"] = handle_json(checkpoint.holder);
   json["cells_ended"] = checkpoint.cells_ended;
+  if (checkpoint.values_set > 0) {
+    json["values_set"] = checkpoint.values_set;
+  }
   if (checkpoint.unreported) {
     json["untold"] = json_of(*checkpoint.unreported);
   }
@@ -89,7 +92,7 @@ CheckpointEntry read_checkpoint(const JsonFields& json) {
     throw JsonError("its checkpoint names no kernel");
   }
   return {read_checkpoint_terms(json), read_handle(*holder), json.count("cells_ended"),
-          restored_at(json, "untold")};
+          restored_at(json, "untold"), json.has("values_set") ? json.count("values_set") : 0};
 }
 
 LiveKernel read_kernel(const JsonFields& json) {

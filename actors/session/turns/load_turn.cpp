@@ -42,6 +42,9 @@ void LoadTurn::on_operation_ended(OperationEnded end) {
   // Whoever else uses this session has to hear of it too.
   record_->unreported = {.reset = had_state};
   record_->checkpoint = std::move(candidate_.checkpoint);
+  if (record_->checkpoint) {
+    record_->checkpoint->values_set = 1;
+  }
   LiveKernel& kernel = record_->kernel.emplace(std::move(*candidate_.kernel));
   kernel.given_values = kernel.awaits_first_cell = true;
   note_packs_arrived(kernel, std::get<Operating>(state_).packs);

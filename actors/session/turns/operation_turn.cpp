@@ -165,6 +165,10 @@ void OperationTurn::on_operation_ended(OperationEnded end) {
     });
     return;
   }
+  if (std::holds_alternative<OperationDone>(end.outcome) && order_.request->sets_variables &&
+      record_->checkpoint) {
+    ++record_->checkpoint->values_set;
+  }
   if (end.ran == Ran::yes) {
     note_packs_arrived(*record_->kernel, std::get<Operating>(state_).packs);
   }

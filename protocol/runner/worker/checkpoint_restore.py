@@ -47,7 +47,7 @@ def await_savers(folder: Folder) -> str:
     return problem
 
 
-def latest_work(folder: Folder, kernel: str, ended: int) -> tuple[str, int, int]:
+def latest_work(folder: Folder, kernel: str, ended: int, given: int) -> tuple[str, int, int]:
     """The last kernel that had the variables, with its counts of cells and values.
 
     The host's record may have lost writes, and so may not know that `kernel` had successors.
@@ -55,7 +55,7 @@ def latest_work(folder: Folder, kernel: str, ended: int) -> tuple[str, int, int]
     counts = {path[len(folder.path + COUNTS):]: read_counts(path) for path in paths_in(folder.path)
               if path.startswith(folder.path + COUNTS) and path != folder.counts_path}
     cells, values = counts.pop(kernel, (0, 0))[:2]
-    cells, line = max(cells, ended), [kernel]
+    cells, values, line = max(cells, ended), max(values, given), [kernel]
     for earlier in line:
         for later in [name for name in counts if counts[name][3] == earlier]:
             line.append(later)
@@ -153,7 +153,8 @@ def restore_from(folder: Folder, state: Checkpointing, arguments: Json,
                  clock: Clock) -> Json:
     problem = await_savers(folder)
     kernel, cells, values = latest_work(folder, str(arguments.get("kernel") or ""),
-                                        int(arguments.get("ended") or 0))
+                                        int(arguments.get("ended") or 0),
+                                        int(arguments.get("values") or 0))
     state.predecessor = kernel if kernel.isalnum() else ""
     try:
         folder.claim(True)
