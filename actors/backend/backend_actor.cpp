@@ -26,7 +26,9 @@ private:
                                            std::move(launch.input.frames),
                                            launch.patience.full,
                                            launch.patience.mid_cell,
-                                           std::move(launch.engine)},
+                                           std::move(launch.engine),
+                                           launch.input.machine,
+                                           &engine().settings},
                                           {[this, id](std::string bytes) {
                                              tell_self(CommandPrinted{id, std::move(bytes)});
                                            },

@@ -124,7 +124,7 @@ void BackendMachine::on(DropCommand order) {
   }
   const bool distrusted = order.distrust && running_.contains(order.command);
   forget(order.command, order.distrust);
-  if (distrusted && traits_of(address_).shares_connection) {
+  if (distrusted && (traits_of(address_).shares_connection || !address_.via.empty())) {
     expire_expendable_attempts();
   }
 }

@@ -28,7 +28,8 @@ public:
   /// Its methods may block, so machines call them only inside a job of `StoreJobs`.
   virtual RecordStore& records() = 0;
 
-  /// The Docker engine that a new history of `target` would use. Empty if its address says it all.
+  /// The Docker or Kubernetes context that a new history of `target` would use. Empty if its
+  /// address says it all.
   virtual std::string choose_engine(const Target& /*target*/) { return {}; }
 
   virtual void record(Event event) = 0;

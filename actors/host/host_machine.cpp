@@ -182,7 +182,7 @@ void HostMachine::end_histories(const Close& close, StoredTargets found) {
   for (const Target& target : found.targets) {
     const SessionId session = session_for(target);
     sessions_.at(session).closes.push_back(last_close_);
-    order(session, EndHistory{last_close_});
+    order(session, EndHistory{last_close_, !close.owner.child});
   }
 }
 

@@ -95,6 +95,12 @@ void CellJob::flush() {
 // `Unreached` may make the session abandon the kernel, so a link that works, however slowly, gives
 // `Overdue` instead.
 void CellJob::give_up() {
+  if (auto gone = gone_with_machine()) {
+    note("machine_gone");
+    link().close();
+    end(std::move(*gone), ran());
+    return;
+  }
   const bool slow = engaged() && link_is_only_slow();
   const auto& failure = outage().failure();
   // A slow link can explain a silence or a drop, but not a refusal.

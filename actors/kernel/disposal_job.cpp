@@ -17,7 +17,9 @@ Outage::Terms disposal_terms(const DisposeKernels& order) {
 DisposalJob::DisposalJob(JobContext& context, DisposeKernels order)
     : JobEndingWith(context, disposal_terms(order)), opening_{.mode = Opening::Mode::dispose,
                                                               .dispose = std::move(order.kernels),
-                                                              .keep_output = order.keep_output} {
+                                                              .keep_output = order.keep_output,
+                                                              .remove_machine =
+                                                                  order.remove_machine} {
   // A command that is attached to a kernel can't be given another opening.
   link().close();
 }

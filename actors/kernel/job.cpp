@@ -57,6 +57,7 @@ void Job::command_refused(std::string reason) {
 
 void Job::link_failed(TransportFailure failure) {
   on_link_failed();
+  ++failures_;
   const std::string code(name_of(failure.code));
   const bool never_connected = failure.never_connected;
   if (outage_.fail(std::move(failure), now())) {
@@ -71,8 +72,18 @@ void Job::link_restored() {
 }
 
 Unreached Job::unreached() const {
-  return {outage_.failure().value_or(
-      TransportFailure{.message = "The backend did not answer in time"})};
+  return {
+      outage_.failure().value_or(TransportFailure{.message = "The backend did not answer in time"}),
+      failures_ == 1};
+}
+
+std::optional<Gone> Job::gone_with_machine() const {
+  const auto& failure = outage_.failure();
+  if (!failure || failure->outlook != TransportFailure::Outlook::machine_gone ||
+      !traits_of(context_.plan.target.backend).makes_machines) {
+    return std::nullopt;
+  }
+  return Gone{{.cause = failure->cause}};
 }
 
 bool Job::link_is_only_slow() const {

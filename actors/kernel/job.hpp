@@ -73,6 +73,8 @@ protected:
 
   /// The link's latest failure, or else that no answer came in time.
   [[nodiscard]] Unreached unreached() const;
+  /// Set if the link failed because the machine has gone, and Holdfast can make another.
+  [[nodiscard]] std::optional<Gone> gone_with_machine() const;
   /// Whether bytes have arrived within the time that counts as a stall.
   [[nodiscard]] bool link_is_only_slow() const;
   void note(std::string_view what, Facts facts = {}) const;
@@ -87,6 +89,7 @@ private:
   Outage outage_;
   std::string cell_id_;
   std::optional<Time> last_progress_;
+  int failures_ = 0;
 };
 
 /// A job that can end only with the message `Ended`, and so only in that message's outcomes.

@@ -222,6 +222,9 @@ void OperationJob::give_up() {
   link().close();
   if (stopping()) {
     finish(*std::get<Offered>(state_).stopping);
+  } else if (auto gone = gone_with_machine()) {
+    note("machine_gone");
+    finish(std::move(*gone));
   } else {
     note("link_given_up");
     finish(unreached());

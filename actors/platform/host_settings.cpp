@@ -124,11 +124,15 @@ void apply_setting(AllSettings& settings, const SettingSpec& spec, const std::st
 
 BackendAddress identify_backend(const AllSettings& settings, std::string_view uri) {
   return parse_backend(uri, settings.ssh_config.value_or(""),
-                       environment("DOCKER_HOST").value_or(""));
+                       environment("DOCKER_HOST").value_or(""), settings.via.value_or(""));
 }
 
 void fill_from_environment(AllSettings& settings) {
   settings.backend = identify_backend(settings, settings.backend.uri);
+  if (settings.via && settings.backend.via.empty()) {
+    throw UsageError("'via' is for Docker, Kubernetes and Slurm, and the backend is " +
+                     in_quotes(settings.backend.uri));
+  }
   if (settings.checkpoint_dir && !traits_of(settings.backend).remote) {
     // The kernel that restores may be started from another directory.
     settings.checkpoint_dir = resolve_path(*settings.checkpoint_dir);

@@ -12,6 +12,9 @@
 #include "actors/platform/state/machine_records.hpp"
 #include "actors/platform/state/store_threads.hpp"
 #include "actors/platform/state/trace.hpp"
+#include "protocol/backends/backend_spec.hpp"
+#include "protocol/backends/shell_words.hpp"
+#include "protocol/backends/tool_script.hpp"
 #include "protocol/base/serial.hpp"
 #include "protocol/wire/runner_program.hpp"
 
@@ -54,14 +57,27 @@ std::string_view program_for(const Command& command) {
   return starts_here ? runner::compiled_program() : command.program;
 }
 
+/// With `via`, the command becomes one for that host.
+void put_script_first(Command& command) {
+  command.input.insert(0, script_line({command.target, *command.settings, command.python,
+                                       command.engine, command.machine}));
+  if (!command.target.backend.via.empty()) {
+    command.target.backend = via_backend(command.target.backend);
+    command.shell_command = "sh -c " + quote_word(script_reader);
+  }
+}
+
 Launch launch_of(Command command, DockerEngines& engines) {
   const auto& backend = command.target.backend;
-  Launch launch{.argv = transport_argv(backend, command.python),
-                .input = std::move(command.input),
-                .input_stays_open = command.wire == Wire::stream};
-  if (backend.kind == BackendKind::docker) {
-    launch.environment = engines.environment_for(command.target, command.engine);
-    launch.ending = Ending::terminate;
+  const bool scripted = runs_script(backend);
+  Launch launch{
+      .argv = scripted ? Argv{"sh", "-c", script_reader} : transport_argv(backend, command.python),
+      .ending = spec_of(backend).script != nullptr ? Ending::terminate : Ending::patiently,
+      .input = std::move(command.input),
+      .input_stays_open = command.wire == Wire::stream};
+  if (spec_of(backend).context == AddressContext::docker_host) {
+    launch.environment =
+        engines.environment_for(command.target, std::string(context_in(backend, command.engine)));
   } else if (backend.kind == BackendKind::modal) {
     launch.argv = through_modal_bridge(backend_name(backend), launch.argv);
   }
@@ -193,10 +209,13 @@ std::unique_ptr<Process> RealWorld::start(Command command, ProcessListener liste
   try {
     // A record is a file that anybody may have edited, and its address ends up in a command.
     command.target.backend.kind = parse_backend(command.target.backend.uri).kind;
+    command.input.insert(0, program_for(command));
+    if (runs_script(command.target.backend)) {
+      put_script_first(command);
+    }
   } catch (const UsageError& error) {
     return refuse_command(loop, error.what(), std::move(listener));
   }
-  command.input.insert(0, program_for(command));
   if (traits_of(command.target.backend).run_by_caller) {
     return start_on_client(loop, parts_->client_executor, std::move(command), std::move(listener));
   }

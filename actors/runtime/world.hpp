@@ -25,8 +25,13 @@ struct Command {
   Duration timeout{};
   /// It is one of many attempts to find a running cell again, and not the start of a call.
   bool mid_cell = false;
-  /// What `Services::choose_engine` said for this history, or empty.
+  /// That of the history's record.
   std::string engine;
+  MachineUse machine = MachineUse::existing;
+  /// The engine's, which outlive the command. A backend's script needs them.
+  const Settings* settings = nullptr;
+  /// If set, a login shell runs this in place of the runner.
+  std::string shell_command;
 };
 
 /// Never called from inside `World::start` or a method of `Process`, nor once that is destroyed.

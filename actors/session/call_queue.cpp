@@ -52,12 +52,12 @@ void CallQueue::push_put_back(UnreportedChanges changes) {
   calls_.push_front({PutBackCall{std::move(changes)}});
 }
 
-std::list<QueuedCall> CallQueue::push_close(CloseId close) {
+std::list<QueuedCall> CallQueue::push_close(CloseId close, bool whole_session) {
   std::list<QueuedCall> displaced;
   for (QueuedCall& call : std::exchange(calls_, {})) {
     (call.is_close() ? calls_ : displaced).push_back(std::move(call));
   }
-  push({CloseCall{close}});
+  push({CloseCall{close, whole_session}});
   return displaced;
 }
 

@@ -24,7 +24,7 @@ public:
   /// Goes first, so that the next result reports the changes.
   void push_put_back(UnreportedChanges changes);
   /// Queues a close. Returns the calls that it displaces: all but earlier closes.
-  std::list<QueuedCall> push_close(CloseId close);
+  std::list<QueuedCall> push_close(CloseId close, bool whole_session = false);
   /// A `wait` shares the result of the last call in the queue, or else gets a turn of its own. It
   /// passes over operations, which change no result.
   void add_waiter(Waiter waiter);

@@ -57,8 +57,7 @@ struct OutcomeJudge {
     // Once the cell may have started, the reason why later commands fail is beside the point.
     fail(cell.ran == Ran::no ? failure.code : ErrorCode::unreachable, failure.message);
     if (failure.outlook == TransportFailure::Outlook::machine_gone) {
-      lose_kernel({.detail = "its machine no longer exists"},
-                  record.pending ? Ran::unknown : Ran::no);
+      lose_kernel({.cause = failure.cause}, record.pending ? Ran::unknown : Ran::no);
     } else if (record.kernel && cell.ran != Ran::no && cell.own_timeout) {
       verdict.abandon = cell.abandons;
       notes::append(verdict.result.kernel.note, cell.abandons ? "" : notes::kept(false));

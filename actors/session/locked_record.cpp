@@ -191,8 +191,9 @@ void LockedRecord::start_afresh() {
 }
 
 void LockedRecord::save(Time give_up, Then then) {
-  const bool spent = !record_.kernel && !record_.checkpoint && record_.unreported.empty() &&
-                     record_.retired.empty() && record_.busy_until == WallTime{} &&
+  const bool spent = !record_.kernel && !record_.checkpoint && !record_.has_machine &&
+                     record_.unreported.empty() && record_.retired.empty() &&
+                     record_.busy_until == WallTime{} &&
                      (record_.closed || record_.cells == CellNumber{});
   const auto text = std::make_shared<std::string>(spent ? std::string{} : record_text(record_));
   if (*text == text_ && text_is_stored_ && !jobs_.busy() && !doubted_) {

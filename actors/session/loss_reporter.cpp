@@ -34,7 +34,26 @@ void report_changes(Result& result, const UnreportedChanges& changes, Checkpoint
   kernel.note = std::move(note);
 }
 
-void LossReporter::record_death(const Death& death, Ran ran, const std::string& cell_id) {
+void LossReporter::begin_turn() {
+  unused_for_ = context_.services.wall_time() - std::max(record_->last_used, record_->busy_until);
+}
+
+// A machine that leaves after an idle exit takes the kernel's own account of its death with it.
+Death LossReporter::explained(Death death) const {
+  const IdleLimit limit = record_->kernel->idle_limit.value_or(std::nullopt);
+  if (!traits_of(context_.target.backend).makes_machines) {
+    return death;
+  }
+  const bool left = death.cause == Cause::removed || death.cause == Cause::restart;
+  if (left && limit && unused_for_ >= *limit) {
+    return {.cause = Cause::idle,
+            .ended = "its machine, with the files on that machine's own disk"};
+  }
+  return death;
+}
+
+void LossReporter::record_death(const Death& found, Ran ran, const std::string& cell_id) {
+  const Death death = explained(found);
   const bool held_state =
       record_->kernel->executions > 0 || record_->kernel->given_values || ran != Ran::no;
   context_.history.note("kernel_lost", cell_id,

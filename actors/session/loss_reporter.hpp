@@ -19,9 +19,11 @@ public:
   LossReporter(const SessionContext& context, LockedRecord& record)
       : context_(context), record_(record) {}
 
+  /// Reads how long the owner has been unused, before a turn writes its own time over that.
+  void begin_turn();
   /// Retires the record's kernel. That is a loss unless the kernel was closed or never held state.
   /// `ran` is about the latest cell that was sent to it.
-  void record_death(const Death& death, Ran ran, const std::string& cell_id);
+  void record_death(const Death& found, Ran ran, const std::string& cell_id);
   /// The same for a kernel that is given up because it is out of reach.
   void record_abandonment(Ran ran, const std::string& cell_id);
   /// Takes the changes out of the record. `calls` were handed a result that reports them.
@@ -43,11 +45,13 @@ private:
     std::vector<CallId> calls;
   };
 
+  [[nodiscard]] Death explained(Death death) const;
   void record_loss(Cause cause, std::string what_happened);
 
   const SessionContext& context_;
   LockedRecord& record_;
   Report latest_;
+  Duration unused_for_{};
   bool told_stale_ = false;
 };
 

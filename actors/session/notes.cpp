@@ -26,6 +26,10 @@ std::string_view what_happened(Cause cause) {
     return "The kernel's machine or container was restarted";
   case Cause::unreachable:
     return "The kernel was given up because the backend stayed out of reach";
+  case Cause::removed:
+    return "The kernel's machine no longer exists, nor do the files on its own disk";
+  case Cause::time_limit:
+    return "The kernel's job reached its time limit";
   case Cause::unknown:
     break;
   }

@@ -63,14 +63,14 @@ void OwnerCheckpoint::begin_saving() {
 RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
   const CheckpointEntry& checkpoint = *record_->checkpoint;
   output_ = std::make_shared<Output>();
-  OperationRequest request{
-      .target = context_.target,
-      .kind = "restore",
-      .arguments = json_text({{"kernel", checkpoint.holder.address.incarnation.text},
-                              {"ended", checkpoint.cells_ended},
-                              {"values", checkpoint.values_set}}),
-      .data = output_,
-      .use = VariableUse::replaces};
+  OperationRequest request{.target = context_.target,
+                           .kind = "restore",
+                           .arguments =
+                               json_text({{"kernel", checkpoint.holder.address.incarnation.text},
+                                          {"ended", checkpoint.cells_ended},
+                                          {"values", checkpoint.values_set}}),
+                           .data = output_,
+                           .use = VariableUse::replaces};
   return plan_operation(std::make_shared<const OperationRequest>(std::move(request)), *record_,
                         context_.settings, deadline);
 }

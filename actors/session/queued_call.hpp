@@ -37,6 +37,7 @@ struct CloseCall {
   using Turn = class CloseTurn;
   static constexpr bool has_result = false;
   CloseId close;
+  bool whole_session = false;
 };
 
 /// Puts changes back in the record, because a caller threw away the result that reported them.

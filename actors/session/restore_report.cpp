@@ -32,8 +32,10 @@ std::string work_to_redo(const Restored& restored) {
 }
 
 std::string note_of(const Restored& restored) {
-  const std::string moment = restored.cell == 0 ? "when they were set or loaded"
-                             : "after cell " + std::to_string(restored.cell) + (restored.cells_missed == 0 ? ", the last that finished" : "");
+  const std::string moment =
+      restored.cell == 0 ? "when they were set or loaded"
+                         : "after cell " + std::to_string(restored.cell) +
+                               (restored.cells_missed == 0 ? ", the last that finished" : "");
   return "The variables were restored as they were " + moment + ": " + work_to_redo(restored) +
          ". Files and tool calls were not undone, and no cell was run again.";
 }

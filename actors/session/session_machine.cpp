@@ -212,7 +212,7 @@ void SessionMachine::on(Interrupt order) {
 void SessionMachine::on(EndHistory order) {
   ++orders_;
   parts_.losses.forget();
-  for (const QueuedCall& displaced : parts_.queue.push_close(order.close)) {
+  for (const QueuedCall& displaced : parts_.queue.push_close(order.close, order.whole_session)) {
     parts_.answers.call_off(displaced, notes::session_closed);
   }
   if (turn_ != nullptr) {

@@ -81,6 +81,7 @@ public:
   void write(const std::string& key, std::string_view text) override;
   void sync(const std::string& key) override;
   std::uint64_t generation() override { return disk_.generation_; }
+  std::string identity() override { return std::to_string(disk_.generation_); }
   std::string save_spill(std::string_view cell_id, std::string_view /*text*/) override {
     return "spill/" + std::string(cell_id);
   }

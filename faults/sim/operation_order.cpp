@@ -55,7 +55,8 @@ OperationOrder read_operation_order(std::string_view document) {
     order.checkpoint = json.tree().at("checkpoint").at("id");
   }
   if (name == "restore") {
-    order.holder = {arguments.at("kernel"), arguments.at("ended"), arguments.value("values", std::uint64_t{0})};
+    order.holder = {arguments.at("kernel"), arguments.at("ended"),
+                    arguments.value("values", std::uint64_t{0})};
   }
   return order;
 }

@@ -36,8 +36,16 @@ const BackendTraits& traits_of(const BackendAddress& backend) {
   return spec_of(backend).traits;
 }
 
+BackendAddress via_backend(const BackendAddress& backend) {
+  BackendAddress login = parse_backend(backend.via, backend.context);
+  if (login.kind != BackendKind::ssh) {
+    throw UsageError("via must be an ssh:// address");
+  }
+  return login;
+}
+
 BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config,
-                             std::string_view docker_host) {
+                             std::string_view docker_host, std::string_view via) {
   if (uri.size() > limits::backend_uri_bytes) {
     throw UsageError("backend is longer than " + std::to_string(limits::backend_uri_bytes) +
                      " bytes");
@@ -48,7 +56,10 @@ BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config,
   try {
     const BackendSpec& spec = spec_for_uri(uri);
     BackendAddress backend{.kind = spec.kind, .uri = std::string(uri)};
-    if (spec.context != AddressContext::none) {
+    if (!via.empty() && spec.script != nullptr) {
+      backend.via = parse_backend(via).uri;
+      backend.context = ssh_config;
+    } else if (spec.context != AddressContext::none) {
       backend.context = spec.context == AddressContext::ssh_config ? ssh_config : docker_host;
     }
     if (spec.allows_trailing_slash && uri.ends_with('/') && !uri.ends_with("//")) {

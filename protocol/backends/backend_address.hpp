@@ -6,15 +6,17 @@
 namespace holdfast {
 
 /// Each has a file in this folder, and a row in backend_table.cpp.
-enum class BackendKind { local, ssh, docker, modal, cmd, client };
+enum class BackendKind { local, ssh, docker, k8s, docker_run, k8s_run, slurm, modal, cmd, client };
 
 /// A machine, and all that decides how it is reached. Equal addresses share kernels.
 struct BackendAddress {
   BackendKind kind = BackendKind::local;
   /// As the user writes it: `local`, `ssh://me@box:22`, `cmd:kubectl exec -i pod --`.
   std::string uri = "local";
-  /// The absolute path of `--ssh-config` for ssh, `DOCKER_HOST` for Docker; else empty.
+  /// The absolute path of `--ssh-config` for ssh and with `via`, else `DOCKER_HOST` for Docker.
   std::string context;
+  /// The ssh address of the host that runs the backend's tools. Empty if they run here.
+  std::string via;
 
   friend auto operator<=>(const BackendAddress&, const BackendAddress&) = default;
 };
@@ -31,14 +33,28 @@ struct BackendTraits {
   bool shares_connection = false;
   /// Stdin and stdout pass every byte unchanged, so a transfer needs no base64.
   bool passes_all_bytes = false;
+  /// Holdfast makes a machine for each session, and another when that one has gone.
+  bool makes_machines = false;
+};
+
+/// What a command does about the session's machine, on a backend that makes machines.
+enum class MachineUse {
+  /// Runs the runner there, and fails with `Outlook::machine_gone` if there is none.
+  existing,
+  /// Makes it first, unless it is there already.
+  make,
+  /// Removes it and runs nothing, so `Outlook::machine_gone` is this command's success.
+  remove,
 };
 
 const BackendTraits& traits_of(const BackendAddress& backend);
+/// The backend of `via`, which must not be empty.
+BackendAddress via_backend(const BackendAddress& backend);
 
-/// Checks `uri`, and keeps whichever of `ssh_config` and `docker_host` applies to it.
+/// Checks `uri`, and keeps whichever of `ssh_config`, `docker_host` and `via` apply to it.
 /// Throws `UsageError`.
 BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config = {},
-                             std::string_view docker_host = {});
+                             std::string_view docker_host = {}, std::string_view via = {});
 
 /// The address without its prefix: `me@box` for `ssh://me@box`. Empty for `local` and `client`.
 std::string_view backend_name(const BackendAddress& backend);

@@ -40,6 +40,9 @@ struct BackendSpec {
   /// The command line that starts the runner there. It must pass stdin and stdout on unchanged.
   /// Null if the platform hands `runner_argv` to something other than a program.
   Argv (*command)(const BackendAddress& backend, std::string_view python) = nullptr;
+  /// For a backend that needs more than one run of its tools: the shell script that drives them,
+  /// here or on the host that `via` names. See tool_script.hpp.
+  std::string_view (*script)() = nullptr;
   BackendTraits traits;
 
   // Its failures.

@@ -10,14 +10,18 @@ namespace holdfast {
 BackendSpec local_backend();
 BackendSpec ssh_backend();
 BackendSpec docker_backend();
+BackendSpec k8s_backend();
+BackendSpec docker_run_backend();
+BackendSpec k8s_run_backend();
+BackendSpec slurm_backend();
 BackendSpec modal_backend();
 BackendSpec cmd_backend();
 BackendSpec client_backend();
 
 std::span<const BackendSpec> backend_table() {
   static const std::array table{
-      local_backend(), ssh_backend(), docker_backend(),
-      modal_backend(), cmd_backend(), client_backend(),
+      local_backend(),   ssh_backend(),   docker_backend(), k8s_backend(), docker_run_backend(),
+      k8s_run_backend(), slurm_backend(), modal_backend(),  cmd_backend(), client_backend(),
   };
   return table;
 }

@@ -1,5 +1,6 @@
 #include "protocol/backends/backend_spec.hpp"
 #include "protocol/backends/ssh.hpp"
+#include "protocol/backends/tool_script.hpp"
 
 #include <array>
 
@@ -67,6 +68,7 @@ BackendSpec docker_backend() {
           .allows_trailing_slash = true,
           .context = AddressContext::docker_host,
           .command = docker_command,
+          .script = [] { return embedded_script("docker.sh"); },
           .traits = {.passes_all_bytes = true},
           .refusal = docker_refusal,
           .unexplained_exit = Outlook::passing,

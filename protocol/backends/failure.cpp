@@ -2,6 +2,7 @@
 
 #include "protocol/backends/backend_spec.hpp"
 #include "protocol/backends/ssh.hpp"
+#include "protocol/backends/tool_script.hpp"
 
 #include <algorithm>
 #include <array>
@@ -41,6 +42,12 @@ public:
       return unreachable(exit_.code == ssh_failure_code ? refusal.outlook : Outlook::passing, true,
                          refusal.reason);
     }
+    // Once the runner has started, stderr may hold a cell's words.
+    if (const auto verdict = runs_script(backend_) && !reached_ && !spoke
+                                 ? script_verdict(exit_.errors)
+                                 : std::nullopt) {
+      return refused(*verdict);
+    }
     if (spoke || (reached_ && cut_short())) {
       return dropped();
     }
@@ -79,9 +86,20 @@ private:
 
   [[nodiscard]] TransportFailure unreachable(Outlook outlook, bool never_connected,
                                              const std::string& words) const {
+    const std::string what =
+        "can't reach " + backend_.uri + (backend_.via.empty() ? "" : " via " + backend_.via);
     return {ErrorCode::unreachable, outlook, never_connected,
-            words.empty() ? "can't reach " + backend_.uri + exit_code()
-                          : "can't reach " + backend_.uri + ": " + words};
+            words.empty() ? what + exit_code() : what + ": " + words};
+  }
+
+  [[nodiscard]] TransportFailure refused(const TransportRefusal& refusal) const {
+    auto failure = unreachable(refusal.outlook, refusal.never_connected, refusal.reason);
+    failure.code = refusal.code;
+    failure.cause = refusal.cause;
+    if (refusal.code == ErrorCode::pending) {
+      failure.message = backend_.uri + " is not ready yet: " + refusal.reason;
+    }
+    return failure;
   }
 
   [[nodiscard]] TransportFailure not_launched() const {
@@ -117,9 +135,12 @@ private:
   }
 
   [[nodiscard]] TransportFailure not_reached() const {
+    if (const auto refusal = backend_.via.empty() ? std::nullopt : ssh_refusal(exit_)) {
+      return refused(*refusal);
+    }
     if (const auto refusal =
             spec_.refusal != nullptr ? spec_.refusal(exit_, printed_) : std::nullopt) {
-      return unreachable(refusal->outlook, refusal->never_connected, refusal->reason);
+      return refused(*refusal);
     }
     const bool by_itself = !cut_short() && !may_hide_a_drop();
     return unreachable(by_itself ? spec_.unexplained_exit : Outlook::passing, false,

@@ -33,13 +33,15 @@ struct TransportFailure {
     machine_gone,
   };
 
-  /// `unreachable`, `no_python` or `start_failed`.
+  /// `unreachable`, `pending`, `no_python` or `start_failed`.
   ErrorCode code = ErrorCode::unreachable;
   Outlook outlook = Outlook::passing;
   /// Proof that the runner never read this command's input. Never true for `client`.
   bool never_connected = false;
   /// One or two short lines that quote the transport or the interpreter. Not yet masked.
   std::string message;
+  /// With `machine_gone`: why it went.
+  Cause cause = Cause::removed;
 };
 
 /// `noise` is the start of stdout outside frames; `spoke` says whether any frame arrived.

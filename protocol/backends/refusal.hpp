@@ -19,6 +19,9 @@ struct TransportRefusal {
   std::string reason;
   /// False if the words explain the failure, but the command may have started all the same.
   bool never_connected = true;
+  /// As in `TransportFailure`.
+  ErrorCode code = ErrorCode::unreachable;
+  Cause cause = Cause::removed;
 };
 
 /// Words that a transport says only before it has started the command.

@@ -94,6 +94,8 @@ struct DisposeKernels {
   Time connect_by;
   /// Keep a directory that holds output which no cell has collected.
   bool keep_output = false;
+  /// Remove the machine that Holdfast made. If that works, the job ends with `machine_gone`.
+  bool remove_machine = false;
 };
 
 /// Interrupts the cell that the present job follows.

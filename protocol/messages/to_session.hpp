@@ -21,6 +21,8 @@ struct Evict {};
 /// Closes the session: its kernel is killed and its record removed.
 struct EndHistory {
   CloseId close;
+  /// The close is for a parent and all of its children, so their machine goes too.
+  bool whole_session = false;
 };
 
 // From a kernel to its session. A kernel does one job at a time. Each job ends with exactly one of
@@ -53,6 +55,8 @@ struct ToolsCounted {
 /// The far side could not be reached in time, or turned the request down.
 struct Unreached {
   TransportFailure failure;
+  /// No other command of the job came before the one that failed.
+  bool only_attempt = false;
 };
 
 /// The job's time ran out on a working link.

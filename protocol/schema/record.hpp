@@ -99,8 +99,11 @@ struct UnreportedChanges {
 /// All that hosts know about one owner on one backend. It holds no code, output or secret.
 struct Record {
   Target target;
-  /// What `Services::choose_engine` said when the history began. All its commands go there.
+  /// What `Services::choose_engine` said when the history began, or else `machine_engine`. All its
+  /// commands go there.
   std::string engine;
+  /// A machine may have been made for the session, and no close of the session has removed it.
+  bool has_machine = false;
   /// The incarnation of its first kernel. It tells a record that another host wrote again, after
   /// the directory was deleted, from one that it began afresh.
   std::string history;
@@ -116,7 +119,7 @@ struct Record {
   UnreportedChanges unreported;
   /// Never to be used again, and not yet known to be cleared away.
   std::vector<KernelHandle> retired;
-  /// The history has ended; the record stays only for `retired`.
+  /// The history has ended; the record stays only for `retired` and `has_machine`.
   bool closed = false;
   std::optional<CheckpointEntry> checkpoint;
 
@@ -142,6 +145,8 @@ std::string record_text(const Record& record);
 /// Throws `RecordError`.
 Record parse_record(std::string_view text);
 
+/// Sixteen hex digits that stand for `text`.
+std::string key_digest(std::string_view text);
 std::string record_key(const Target& target);
 /// What the keys of `owner` begin with; without a child, those of the session's children too.
 std::string record_key_prefix(const Owner& owner);

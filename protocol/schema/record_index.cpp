@@ -6,15 +6,6 @@
 namespace holdfast {
 namespace {
 
-// FNV-1a. A record names its owner in full, so a collision is refused and never shares a kernel.
-std::string digest(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : text) {
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
-  return to_hex(hash);
-}
-
 std::string state_of(const Record& record, WallTime now) {
   if (record.closed) {
     return "closing";
@@ -28,6 +19,12 @@ std::string state_of(const Record& record, WallTime now) {
   return record.unreported.loss ? "lost" : "ended";
 }
 
+/// A closed child's record only reminds the close of its session that there is a machine.
+bool is_listed(const Record& record) {
+  return !record.closed || !record.retired.empty() ||
+         (record.has_machine && !record.target.owner.child);
+}
+
 SessionInfo summarise(const Record& record, WallTime now) {
   SessionInfo info{
       .target = record.target, .state = state_of(record, now), .last_used = record.last_used};
@@ -37,7 +34,7 @@ SessionInfo summarise(const Record& record, WallTime now) {
     info.python_version = record.kernel->python_version;
     info.directory = record.kernel->handle.address.directory;
   }
-  if (record.closed) {
+  if (record.closed && !record.retired.empty()) {
     info.directory = record.retired.back().address.directory;
   }
   if (info.state == "lost") {
@@ -61,13 +58,24 @@ void remove_damaged(RecordStore& store, const std::string& key, CloseOutcome& ou
 
 } // namespace
 
+// FNV-1a. A record names its owner in full, so a collision is refused and never shares a kernel.
+std::string key_digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) {
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  }
+  return to_hex(hash);
+}
+
 std::string record_key(const Target& target) {
-  return digest(target.owner.session) + '-' + digest(target.owner.child.value_or("")) + '-' +
-         digest(target.backend.uri + '\n' + target.backend.context);
+  return key_digest(target.owner.session) + '-' + key_digest(target.owner.child.value_or("")) +
+         '-' +
+         key_digest(target.backend.uri + '\n' + target.backend.context +
+                    (target.backend.via.empty() ? "" : '\n' + target.backend.via));
 }
 
 std::string record_key_prefix(const Owner& owner) {
-  return digest(owner.session) + '-' + (owner.child ? digest(*owner.child) + '-' : "");
+  return key_digest(owner.session) + '-' + (owner.child ? key_digest(*owner.child) + '-' : "");
 }
 
 StoredTargets find_targets_to_close(RecordStore& store, const Owner& owner,
@@ -96,7 +104,7 @@ std::vector<SessionInfo> list_sessions(RecordStore& store, WallTime now) {
   for (const std::string& key : store.keys("")) {
     try {
       if (const std::string text = store.read(key); !text.empty()) {
-        if (const Record record = parse_record(text); !record.closed || !record.retired.empty()) {
+        if (const Record record = parse_record(text); is_listed(record)) {
           sessions.push_back(summarise(record, now));
         }
       }

@@ -35,6 +35,8 @@ public:
   virtual void sync(const std::string& key) = 0;
   /// Changes when the directory is deleted or replaced. It means nothing to another host.
   virtual std::uint64_t generation() = 0;
+  /// The same for all hosts that share the directory, and unlike that of any other directory.
+  virtual std::string identity() = 0;
 
   /// Saves output that was cut from a result, and returns its path.
   virtual std::string save_spill(std::string_view cell_id, std::string_view text) = 0;

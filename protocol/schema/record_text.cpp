@@ -115,7 +115,8 @@ LiveKernel read_kernel(const JsonFields& json) {
 Target read_target(const JsonFields& json) {
   const std::string context = json.text("context");
   Target target{resolve_owner(json.text("session"), json.optional_text("child")),
-                parse_backend(json.text("backend"), context, context)};
+                parse_backend(json.text("backend"), context, context,
+                              json.optional_text("via").value_or(""))};
   if (target.backend.kind == BackendKind::local) {
     target.backend.context = context;
   }
@@ -131,6 +132,7 @@ Record read_record(const JsonFields& json) {
   }
   Record record{.target = read_target(json),
                 .engine = json.optional_text("engine").value_or(""),
+                .has_machine = json.has("has_machine"),
                 .history = json.optional_text("history").value_or(""),
                 .cells = {json.count("cells")},
                 .cell_id = json.text("cell_id"),
@@ -198,6 +200,12 @@ std::string record_text(const Record& record) {
   json["closed"] = record.closed;
   if (!record.engine.empty()) {
     json["engine"] = record.engine;
+  }
+  if (record.has_machine) {
+    json["has_machine"] = true;
+  }
+  if (!record.target.backend.via.empty()) {
+    json["via"] = record.target.backend.via;
   }
   if (!record.history.empty()) {
     json["history"] = record.history;

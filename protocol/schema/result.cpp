@@ -13,12 +13,13 @@ constexpr std::array status_names{"success"sv, "error"sv, "timeout"sv, "interrup
                                   "running"sv};
 constexpr std::array ran_names{"yes"sv, "no"sv, "unknown"sv};
 constexpr std::array mode_names{"session"sv, "per_call"sv};
-constexpr std::array error_names{"exception"sv,   "timeout"sv,   "interrupted"sv,   "kernel_died"sv,
-                                 "unreachable"sv, "no_python"sv, "start_failed"sv,  "busy"sv,
-                                 "no_cell"sv,     "internal"sv,  "restored_stale"sv};
+constexpr std::array error_names{"exception"sv,    "timeout"sv,        "interrupted"sv,
+                                 "kernel_died"sv,  "unreachable"sv,    "no_python"sv,
+                                 "start_failed"sv, "busy"sv,           "no_cell"sv,
+                                 "internal"sv,     "restored_stale"sv, "pending"sv};
 constexpr std::array cause_names{"oom"sv,         "signal"sv,  "exit"sv,      "idle"sv,
                                  "evicted"sv,     "timeout"sv, "interrupt"sv, "restart"sv,
-                                 "unreachable"sv, "unknown"sv};
+                                 "unreachable"sv, "unknown"sv, "removed"sv,   "time_limit"sv};
 
 } // namespace
 

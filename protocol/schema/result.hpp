@@ -32,6 +32,8 @@ enum class ErrorCode {
   internal,
   /// The variables came from a checkpoint that lacks later work, and no result had said so.
   restored_stale,
+  /// The machine is queued, or is pulling its image.
+  pending,
 };
 
 enum class Cause {
@@ -45,6 +47,8 @@ enum class Cause {
   restart,
   unreachable,
   unknown,
+  removed,
+  time_limit,
 };
 
 /// The names that users see.

@@ -34,7 +34,8 @@ using PassedVariables = decltype(Settings::pass_env);
 
 template <class Value>
 constexpr bool is_list_setting =
-    std::is_same_v<Value, PassedVariables> || std::is_same_v<Value, InputField::Table>;
+    std::is_same_v<Value, PassedVariables> || std::is_same_v<Value, InputField::Table> ||
+    std::is_same_v<Value, std::vector<std::string>>;
 
 template <class Value> constexpr SettingType setting_type() {
   if constexpr (is_optional<Value>) {
@@ -75,6 +76,10 @@ void read_setting(const InputField& field, bool /*zero_allowed*/, PassedVariable
     }
     variables[name] = std::nullopt;
   }
+}
+
+void read_setting(const InputField& field, bool /*zero_allowed*/, std::vector<std::string>& words) {
+  words = field.words();
 }
 
 // Flags add to the config file's variables, as one would expect of an environment.
@@ -121,6 +126,13 @@ void check_module_name(const InputField& field) {
 
 void check_log_level(const InputField& field) {
   std::ignore = field.choice(log_levels);
+}
+
+void check_via(const InputField& field) {
+  if (!field.word().starts_with("ssh://")) {
+    field.refuse("an ssh address, such as 'ssh://login'");
+  }
+  parse_backend(field.word());
 }
 
 void SettingSpec::apply(AllSettings& settings, const InputField& field) const {

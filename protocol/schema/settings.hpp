@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace holdfast {
 
@@ -101,10 +102,13 @@ struct Settings {
   /// On the backend. Empty means the far side's default.
   std::optional<std::string> checkpoint_dir;
   Bytes checkpoint_max_bytes{std::uint64_t{2} << 30U};
+  /// For the tool that makes a machine.
+  std::vector<std::string> machine_arg;
 };
 
 /// Every setting: the actors' own, and those that only the real world needs.
 struct AllSettings : Settings {
+  std::optional<std::string> via;
   std::optional<std::string> ssh_config;
   std::optional<std::string> state_dir;
   std::string log_level = "warn";
@@ -141,6 +145,7 @@ struct SettingRow {
 
 void check_module_name(const InputField& field);
 void check_log_level(const InputField& field);
+void check_via(const InputField& field);
 
 /// The one list of settings, in the order of help. For each, it calls `visit` with its row and that
 /// member of each of `settings`. The public library's `Settings` is walked beside `AllSettings`, so
@@ -151,6 +156,15 @@ template <class Visit, class... All> void for_each_setting(Visit visit, All&... 
                    .help = backend_help(),
                    .kept = Kept::in_scenarios},
         settings.backend...);
+  visit(SettingRow{.name = "machine_arg",
+                   .placeholder = "ARG",
+                   .help = "An argument for docker run, kubectl run or sbatch; may be repeated"},
+        settings.machine_arg...);
+  visit(SettingRow{.name = "via",
+                   .placeholder = "ssh://HOST",
+                   .help = "Run docker, kubectl or Slurm's tools on this host",
+                   .check = check_via},
+        settings.via...);
   visit(SettingRow{.name = "wire",
                    .placeholder = "stream|files",
                    .help = "One open command, or one command per exchange",

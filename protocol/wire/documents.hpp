@@ -70,6 +70,8 @@ struct Opening {
   std::vector<KernelAddress> dispose;
   /// For `dispose`: a directory stays if it holds output that no cell has collected.
   bool keep_output = false;
+  /// For `dispose`: the machine goes, with all that is on it.
+  bool remove_machine = false;
   /// For `spawn` and `once`.
   SpawnOptions spawn_options;
   /// For `attach`.
@@ -85,6 +87,7 @@ struct Opening {
 struct CommandInput {
   std::string_view program;
   std::string frames;
+  MachineUse machine = MachineUse::existing;
 
   [[nodiscard]] std::size_t size() const { return program.size() + frames.size(); }
 };

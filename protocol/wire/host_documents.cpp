@@ -103,6 +103,11 @@ CommandInput opening_input(const Opening& opening) {
   CommandInput input{opening.mode == Opening::Mode::spawn  ? runner::spawn_program()
                      : opening.mode == Opening::Mode::once ? runner::once_program()
                                                            : runner::attach_program()};
+  if (opening.mode == Opening::Mode::spawn || opening.mode == Opening::Mode::once) {
+    input.machine = MachineUse::make;
+  } else if (opening.remove_machine) {
+    input.machine = MachineUse::remove;
+  }
   for (const Frame& piece :
        split_document({Verb::open}, open_document(opening), limits::frame_payload_bytes)) {
     append_frame(input.frames, piece);

@@ -2,6 +2,7 @@
 
 #include "actors/platform/host_settings.hpp"
 #include "actors/platform/log.hpp"
+#include "protocol/backends/backend_spec.hpp"
 #include "protocol/base/json_fields.hpp"
 #include "protocol/schema/wording.hpp"
 
@@ -56,7 +57,8 @@ std::string context_of(const std::string& engine) {
 } // namespace
 
 std::string DockerEngines::choose(const Target& target) {
-  if (target.backend.kind != BackendKind::docker || !target.backend.context.empty()) {
+  if (spec_of(target.backend).context != AddressContext::docker_host ||
+      !target.backend.context.empty() || !target.backend.via.empty()) {
     return {};
   }
   return current_engine();

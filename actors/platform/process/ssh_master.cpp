@@ -53,6 +53,13 @@ bool said(const CommandExit& exit, std::string_view words) {
 
 } // namespace
 
+Argv ssh_command_argv(const Command& command, const Argv& options) {
+  const BackendAddress& backend = command.target.backend;
+  return command.shell_command.empty()
+             ? ssh_runner_argv(backend, command.python, options)
+             : joined(ssh_argv(backend, options), {"exec " + command.shell_command});
+}
+
 Launch ssh_launch(Argv argv) {
   // `BatchMode` does not reach the ssh that a jump host needs.
   return {.argv = std::move(argv),

@@ -8,6 +8,8 @@ namespace holdfast {
 
 /// Launches `argv`, an ssh command line, so that it can't prompt for anything.
 Launch ssh_launch(Argv argv);
+/// The ssh command line for `command`, with `options`.
+Argv ssh_command_argv(const Command& command, const Argv& options);
 
 /// An ssh that its master does not serve logs in by itself. This option prevents that, with a proxy
 /// that always fails.

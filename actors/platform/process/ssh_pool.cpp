@@ -168,8 +168,8 @@ private:
 
   void launch() {
     // In a cell, the next attempt follows a drop so closely that the master may still be dying.
-    auto launch = ssh_launch(ssh_runner_argv(backend(), command_.python,
-                                             connection_->master->options(!command_.mid_cell)));
+    auto launch =
+        ssh_launch(ssh_command_argv(command_, connection_->master->options(!command_.mid_cell)));
     launch.input = std::move(command_.input);
     launch.input_stays_open = command_.wire == Wire::stream;
     const auto on_stdout = [this, listener = listener_](std::string bytes) {

@@ -85,9 +85,9 @@ void UsersMasterCommand::find_socket() {
 }
 
 void UsersMasterCommand::launch() {
-  auto launch = ssh_launch(ssh_runner_argv(
-      command_.target.backend, command_.python,
-      {"-oControlMaster=no", "-S", escaped(options_.socket), ssh_without_login, log_the_opening}));
+  auto launch =
+      ssh_launch(ssh_command_argv(command_, {"-oControlMaster=no", "-S", escaped(options_.socket),
+                                             ssh_without_login, log_the_opening}));
   launch.input_stays_open = true;
   const auto printed = [this, on_stdout = listener_.on_stdout](std::string bytes) {
     release_input();

@@ -25,6 +25,7 @@ public:
   void write(const std::string& key, std::string_view text) override;
   void sync(const std::string& key) override;
   std::uint64_t generation() override;
+  std::string identity() override { return directory_.identity(); }
   std::string save_spill(std::string_view cell_id, std::string_view text) override;
   std::vector<std::string> keys(std::string_view prefix) override;
   [[nodiscard]] std::string location(const std::string& key) const override;

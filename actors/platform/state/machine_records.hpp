@@ -29,6 +29,7 @@ public:
   void write(const std::string& key, std::string_view text) override;
   void sync(const std::string& key) override;
   std::uint64_t generation() override { return files_.generation(); }
+  std::string identity() override { return directory_.identity(); }
   std::string save_spill(std::string_view cell_id, std::string_view text) override {
     return files_.save_spill(cell_id, text);
   }

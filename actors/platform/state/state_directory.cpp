@@ -1,5 +1,6 @@
 #include "actors/platform/state/state_directory.hpp"
 
+#include "protocol/base/serial.hpp"
 #include "protocol/schema/record_store.hpp"
 
 #include <array>
@@ -87,6 +88,21 @@ fs::path StateDirectory::make(std::string_view folder) {
     throw_store_error("use the state directory", root_, error.code());
   }
   return path;
+}
+
+// It is the target of a symbolic link, which appears whole and for only one of several hosts.
+std::string StateDirectory::identity() {
+  const fs::path link = make("identity") / "id";
+  try {
+    std::uint64_t drawn = 0;
+    checked(::getentropy(&drawn, sizeof drawn));
+    if (::symlink(to_hex(drawn).c_str(), link.c_str()) != 0 && errno != EEXIST) {
+      checked(-1);
+    }
+    return fs::read_symlink(link);
+  } catch (const std::system_error& error) {
+    throw_store_error("use", link, error.code());
+  }
 }
 
 void StateDirectory::initialise() const {

@@ -18,6 +18,8 @@ public:
   void check_format();
   /// Makes sure that the folder is there, also if somebody has removed it meanwhile.
   std::filesystem::path make(std::string_view folder);
+  /// See `RecordStore::identity`. It is drawn at first use.
+  std::string identity();
 
 private:
   void initialise() const;

@@ -118,6 +118,7 @@ void CellTurn::on_start_ended(StartOutcome outcome) {
   } else if (auto* refusal = std::get_if<Refusal>(&outcome)) {
     run_throwaway(std::move(*refusal));
   } else {
+    start_failed(std::get<Unreached>(outcome));
     conclude(std::get<Unreached>(outcome), situation(Ran::no));
   }
 }

@@ -5,7 +5,7 @@
 namespace holdfast {
 
 CloseTurn::CloseTurn(SessionParts& parts, CloseCall call)
-    : Turn(parts), close_(call.close),
+    : Turn(parts), close_(call.close), whole_session_(call.whole_session),
       state_(AwaitingLock{{context_.now(), context_.now(), context_.settings.connect_timeout}}) {}
 
 std::string_view CloseTurn::waiting_for() const {
@@ -47,8 +47,13 @@ void CloseTurn::on_locked() {
   record_.retire_checkpoint();
   *record_ = {.target = context_.target,
               .engine = std::move(record_->engine),
+              .has_machine = record_->has_machine,
               .retired = std::move(record_->retired),
               .closed = true};
+  if (record_->retired.empty() && removes_machine()) {
+    remove_machine();
+    return;
+  }
   if (record_->retired.empty()) {
     save_first([this] { finish(std::nullopt); });
     return;
@@ -70,6 +75,18 @@ void CloseTurn::dispose(std::string python, const std::string& engine,
   parts_.kernels.tell(DisposeKernels{std::move(kernels), context_.after_connect_timeout()});
 }
 
+void CloseTurn::remove_machine() {
+  auto& disposing = std::get<Disposing>(state_);
+  disposing.removing = true;
+  disposing.deadline = context_.now() + close_budget(context_.settings);
+  parts_.usage.mark_busy_until(disposing.deadline);
+  try_save([this] {
+    parts_.kernels.replace(context_.settings.python.value_or("python3"), record_->engine);
+    parts_.kernels.tell(
+        DisposeKernels{.connect_by = context_.after_connect_timeout(), .remove_machine = true});
+  });
+}
+
 void CloseTurn::on_disposal_ended(const DisposalOutcome& outcome) {
   parts_.kernels.drop();
   if (const auto* killing = std::get_if<KillingHoldersKernel>(&state_)) {
@@ -77,7 +94,15 @@ void CloseTurn::on_disposal_ended(const DisposalOutcome& outcome) {
     seek_lock();
     return;
   }
-  if (auto python = python_to_retry(outcome)) {
+  const bool removing = std::get<Disposing>(state_).removing;
+  if (removes_machine() && !removing) {
+    if (is_cleared_away(outcome)) {
+      record_->retired.clear();
+    }
+    remove_machine();
+    return;
+  }
+  if (auto python = removing ? std::nullopt : python_to_retry(outcome)) {
     Time& deadline = std::get<Disposing>(state_).deadline;
     deadline = context_.now() + close_budget(context_.settings);
     parts_.usage.mark_busy_until(deadline);
@@ -88,13 +113,15 @@ void CloseTurn::on_disposal_ended(const DisposalOutcome& outcome) {
   record_->busy_until = {};
   if (is_cleared_away(outcome)) {
     record_->retired.clear();
+    record_->has_machine = record_->has_machine && !removing;
     save_first([this] { finish(std::nullopt); });
     return;
   }
   try_save();
   const auto* unreached = std::get_if<Unreached>(&outcome);
   finish(
-      "its kernel could not be reached (" +
+      std::string(removing ? "its machine could not be removed ("
+                           : "its kernel could not be reached (") +
       (unreached != nullptr ? unreached->failure.message : "no answer") +
       "). It stays listed as closing, and ends at the session's next use or close, or when idle");
 }

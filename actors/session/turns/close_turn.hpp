@@ -4,7 +4,7 @@
 
 namespace holdfast {
 
-/// Ends the owner's history: kills its kernels and removes its record.
+/// Ends the owner's history: kills its kernels, and removes its machine and its record.
 class CloseTurn final : public Turn {
 public:
   CloseTurn(SessionParts& parts, CloseCall call);
@@ -26,6 +26,8 @@ private:
   struct Disposing {
     Time deadline;
     bool had_history = false;
+    /// The kernels have had their chance to end in order, and the machine is being removed.
+    bool removing = false;
   };
 
   AwaitingLock* awaiting_lock() override { return std::get_if<AwaitingLock>(&state_); }
@@ -39,9 +41,12 @@ private:
 
   void dispose(std::string python, const std::string& engine, std::vector<KernelAddress> kernels);
   [[nodiscard]] std::optional<std::string> python_to_retry(const DisposalOutcome& outcome) const;
+  [[nodiscard]] bool removes_machine() const { return whole_session_ && record_->has_machine; }
+  void remove_machine();
   void finish(std::optional<std::string> problem);
 
   CloseId close_;
+  bool whole_session_;
   std::variant<AwaitingLock, KillingHoldersKernel, Disposing> state_;
   /// The holder's kernel that has been killed, so that it is not killed at every attempt.
   std::optional<KernelAddress> killed_;

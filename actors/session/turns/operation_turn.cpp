@@ -118,6 +118,7 @@ void OperationTurn::on_start_ended(StartOutcome outcome) {
                                                refusal->reason +
                                                "), and only cells can do without one"});
   } else {
+    start_failed(std::get<Unreached>(outcome));
     conclude({.outcome = std::get<Unreached>(outcome)});
   }
 }
@@ -180,7 +181,7 @@ void OperationTurn::lose_kernel_if_machine_gone(const OperationOutcome& outcome)
   const auto* unreached = std::get_if<Unreached>(&outcome);
   if (unreached != nullptr &&
       unreached->failure.outlook == TransportFailure::Outlook::machine_gone) {
-    parts_.losses.record_death({.detail = "its machine no longer exists"},
+    parts_.losses.record_death({.cause = unreached->failure.cause},
                                record_->pending ? Ran::unknown : Ran::no, {});
     parts_.kernels.drop();
   }

@@ -2,6 +2,7 @@
 
 #include "actors/session/notes.hpp"
 #include "actors/session/operation_plan.hpp"
+#include "protocol/backends/tool_script.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
@@ -9,15 +10,26 @@
 namespace holdfast {
 namespace {
 
-/// The Docker engine that a child's session has begun on, which the child joins. Empty if none.
+/// The engine that a child's session has begun on, which the child joins. Empty if none.
 std::string engine_of_parent(RecordStore& store, const Target& child) {
   try {
     const Record parent = parse_record(
         store.read(record_key({resolve_owner(child.owner.session, {}), child.backend})));
-    return parent.kernel || parent.cells != CellNumber{} ? parent.engine : std::string{};
+    const bool begun = parent.kernel || parent.cells != CellNumber{} || parent.has_machine;
+    return begun ? parent.engine : std::string{};
   } catch (const RecordError&) {
     return {};
   }
+}
+
+std::string engine_for(RecordStore& store, const Target& target, const std::string& context) {
+  if (std::string parents = target.owner.child ? engine_of_parent(store, target) : "";
+      !parents.empty()) {
+    return parents;
+  }
+  return traits_of(target.backend).makes_machines
+             ? machine_engine(target, store.identity(), context)
+             : context;
 }
 
 } // namespace
@@ -107,6 +119,7 @@ void Turn::open_record(const LockedRecord::Attempt& attempt) {
     record_.start_afresh();
     record_->unreported.reset = true;
   }
+  parts_.losses.begin_turn();
   on_locked();
 }
 
@@ -126,36 +139,54 @@ void Turn::fail_without_slot() {
 }
 
 void Turn::start_kernel(const StartPlan& plan) {
-  // The engine is fixed only once a cell has been sent, so that a wrong context can be put right.
-  const bool chooses = record_->engine.empty() || record_->cells == CellNumber{};
+  // The engine is fixed only once a cell has been sent or a machine made, so that a wrong context
+  // can be put right.
+  const bool chooses =
+      record_->engine.empty() || (record_->cells == CellNumber{} && !record_->has_machine);
   if (chooses) {
     record_->engine = context_.services.choose_engine(context_.target);
   }
-  if (!chooses || record_->engine.empty() || !context_.target.owner.child) {
+  const bool may_join_parent = context_.target.owner.child && !record_->engine.empty();
+  if (!chooses || !(may_join_parent || traits_of(context_.target.backend).makes_machines)) {
     send_start(plan);
     return;
   }
-  const auto parents = std::make_shared<std::string>();
-  const auto read_parent = [parents, target = context_.target](RecordStore& store) {
-    *parents = engine_of_parent(store, target);
+  const auto engine = std::make_shared<std::string>(record_->engine);
+  const auto settle = [engine, target = context_.target](RecordStore& store) {
+    *engine = engine_for(store, target, *engine);
   };
-  parts_.jobs.run(read_parent, store_deadline(),
-                  [this, parents, plan](const StoreJobs::Failure& failure) {
+  parts_.jobs.run(settle, store_deadline(),
+                  [this, engine, plan](const StoreJobs::Failure& failure) {
                     if (failure) {
                       on_store_failed(*failure);
                       return;
                     }
-                    record_->engine = parents->empty() ? record_->engine : *parents;
+                    record_->engine = *engine;
                     send_start(plan);
                   });
 }
 
 void Turn::send_start(const StartPlan& plan) {
+  first_machine_ = traits_of(context_.target.backend).makes_machines && !record_->has_machine;
+  if (first_machine_) {
+    // A machine that a power cut made the host forget would not be removed by a close.
+    record_->has_machine = true;
+    record_.sync_next_save();
+  }
   save_first([this, plan] {
     parts_.kernels.replace(plan.python, record_->engine);
     parts_.kernels.tell(StartKernel{plan.spawn_options(context_.services),
                                     record_.retired_addresses(), connect_by(), *deadline()});
   });
+}
+
+void Turn::start_failed(const Unreached& unreached) {
+  const TransportFailure& failure = unreached.failure;
+  const bool refused = failure.code == ErrorCode::unreachable && failure.never_connected &&
+                       failure.outlook == TransportFailure::Outlook::permanent;
+  if (first_machine_ && unreached.only_attempt && refused) {
+    record_->has_machine = false;
+  }
 }
 
 void Turn::adopt_kernel(const StartPlan& plan, Hello hello) {

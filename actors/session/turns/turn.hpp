@@ -119,6 +119,8 @@ protected:
   void start_kernel(const StartPlan& plan);
   void adopt_kernel(const StartPlan& plan, Hello hello);
   [[nodiscard]] Time connect_by() const;
+  /// Forgets the machine if this was the first request for one, and it was refused outright.
+  void start_failed(const Unreached& unreached);
   /// Sets the deadline of `state`, which the turn is in. `on_operation_ended` follows, unless the
   /// turn fails.
   void restore(Restoring& state);
@@ -144,6 +146,7 @@ private:
   void open_record(const LockedRecord::Attempt& attempt);
 
   bool ended_ = false;
+  bool first_machine_ = false;
 };
 
 } // namespace holdfast

@@ -63,6 +63,7 @@ struct MemoryStore : RecordStore {
     synced = texts;
   }
   std::uint64_t generation() override { return directory; }
+  std::string identity() override { return std::to_string(directory); }
   std::string save_spill(std::string_view cell_id, std::string_view text) override {
     fail_if(full, "disk full");
     std::string path = "spill/" + std::string(cell_id);

@@ -73,7 +73,8 @@ SessionCopy::Outcome outcome_of_copy(const Target& source, const OperationAnswer
             lost[place].reason + ')';
   }
   text += named < lost.size() ? ", and " + std::to_string(lost.size() - named) + " more" : "";
-  return {false, text + (named > 0 ? "." : "") + " Library options, patches and loggers were not copied." + earlier};
+  return {false, text + (named > 0 ? "." : "") +
+                     " Library options, patches and loggers were not copied." + earlier};
 }
 
 } // namespace

@@ -176,6 +176,8 @@ struct Settings {
   std::optional<Checkpoint> checkpoint{};
   std::optional<std::string> checkpoint_dir{};
   std::optional<std::uint64_t> checkpoint_max_bytes{};
+  std::vector<std::string> machine_arg{};
+  std::optional<std::string> via{};
 };
 
 struct SessionInfo {

@@ -1,0 +1,1 @@
+"""The main process of a machine that Holdfast made."""
