@@ -48,10 +48,10 @@ class CheckpointTest(OperationTest):
     def crash(self):
         self.assertEqual(self.cell(KILL).status, "died")
 
-    def begin_restore(self, ended=0, seconds=PATIENCE, of=None, **options):
+    def begin_restore(self, ended=0, seconds=PATIENCE, of=None, values=0, **options):
         """Replaces `self.kernel` with its successor."""
         arguments = {"kernel": (of or self.kernel).hello["incarnation"], "ended": ended,
-                     "seconds": seconds}
+                     "values": values, "seconds": seconds}
         self.kernel = self.spawn(**options)
         return self.begin("restore", arguments, terms={"checkpoint": self.setting})
 

@@ -117,6 +117,30 @@ class Honesty(CheckpointTest):
         self.assertEqual(self.restore(5, of=first)["cells_missed"], 4)
         self.assertEqual(self.value("x"), "1")
 
+    def test_the_higher_of_the_hosts_and_the_folders_count_of_values_is_taken(self):
+        self.value("x = 1")
+        self.set("y", b"2")
+        wait_until(lambda: self.manifest().get("values") == 1)
+        self.crash()
+        first = self.kernel
+        self.assertEqual(self.restore(1, values=1)["values_missed"], 0)
+        self.assertEqual(self.restore(1, of=first, values=3)["values_missed"], 2)
+        counts = self.folder / ("counts-" + first.hello["incarnation"])
+        counts.write_text("1 5 2 -")
+        self.assertEqual(self.restore(1, of=first, values=3)["values_missed"], 4)
+        counts.unlink()
+        self.assertEqual(self.restore(1, of=first, values=2)["values_missed"], 1)
+
+    def test_cells_are_counted_after_one_took_or_wrote_to_the_descriptor_of_the_counts(self):
+        self.value("import os\ndef find():\n return max(n for n in range(200, 230) if '/counts-' in"
+                   " os.path.realpath(f'/proc/self/fd/{n}'))")
+        self.value("os.write(find(), b'noise')")
+        self.value("os.dup2(os.open('own', os.O_CREAT | os.O_RDWR), find())")
+        self.value("1")
+        counts = self.folder / ("counts-" + self.kernel.hello["incarnation"])
+        self.assertRegex(counts.read_text(), r"\A +4 +0 +\d - +\Z")
+        self.assertEqual((self.cwd / "own").read_bytes(), b"")
+
     def test_an_old_kernel_that_lives_on_cannot_replace_its_successors_checkpoint(self):
         self.value("x = 'first'")
         self.await_save()

@@ -190,6 +190,89 @@ class Definitions(SnapshotTest):
             module is __import__("holdfast_tools") and ToolError is module.ToolError
             add is module.add and lines.s == "a b" and shell() == ["c"]""", tools=tools)
 
+    def test_stubs_come_back_alone_and_obey_each_cells_tools(self):
+        price = {"name": "get-price", "description": "Costs.",
+                 "parameters": {"properties": {"item": {}}}}
+        self.cell("from holdfast_tools import get_price, ToolError, later", tools=[price])
+        self.assertEqual(self.move(), {})
+        # This cell has no tools, so the second save finds none in the module.
+        self.assertIn("ToolError", self.kernel.run("get_price('a')").stderr)
+        self.assertEqual(self.move(), {})
+        self.check("""
+            get_price("a") == {"item": "a"} and get_price.__doc__ == "Costs."
+            later(n=1) == {"n": 1} and ToolError is __import__("holdfast_tools").ToolError""",
+                   tools=[price, "later"])
+
+    def test_a_module_that_imports_tools_comes_back(self):
+        (self.cwd / "shop.py").write_text("from my_tools import price")
+        terms = {"tools": ["price"], "tools_module": "my_tools"}
+        self.cell("import shop, my_tools", **terms)
+        self.assertEqual(self.move(), {})
+        self.check("shop.price(n=1) == my_tools.price(n=1) == {'n': 1}", **terms)
+
+
+class Modules(SnapshotTest):
+    def setUp(self):
+        super().setUp()
+        (self.cwd / "config.py").write_text(textwrap.dedent("""
+            import logging, pathlib
+            LR, SEED, OLD, OUT, _ready = 0.5, -1, 1, pathlib.Path("a"), False
+            PARAMS, SAME, log = {"sizes": [1]}, [1], logging.getLogger("config")
+            class Settings:
+                depth = 1
+                def __init__(self, n): self.n = n
+            small, large, other = Settings(1), Settings(2), Settings(3); chosen = small
+            def rate(): return LR"""))
+
+    def test_assigned_attributes_outlast_two_restores(self):
+        (self.cwd / "pack").mkdir()
+        (self.cwd / "pack/__init__.py").touch()
+        (self.cwd / "pack/train.py").write_text("from config import LR")
+        self.cell("""
+            import config, pathlib
+            config.LR, config.SEED, config.rows = 0.1, -2, (rows := [1])
+            for name in "bc": config.OUT = pathlib.Path(name)
+            config.small = config.large; config.hook = lambda: rows; config.log.info("used")
+            import pack.train""")
+        for _ in range(2):
+            self.assertEqual(self.move(), {})
+        self.check("""
+            config.rate() == pack.train.LR == 0.1 and config.SEED == -2 and config.OUT.name == "c"
+            config.rows is rows is config.hook() and not any("." in name for name in globals())
+            config.small is config.large and (config.small.n, config.chosen.n) == (2, 1)""")
+
+    def test_other_changes_are_listed(self):
+        self.cell("""
+            import config, sqlite3
+            config.PARAMS["sizes"][0] = config.Settings.depth = config.other.n = 9
+            config._ready = True; config.db = sqlite3.connect(":memory:"); del config.OLD""")
+        self.assertEqual({name: why.partition(",")[0] for name, why in self.move().items()}, {
+            **dict.fromkeys(["config.PARAMS", "config.Settings", "config.other"],
+                            "it was changed in place"),
+            "config._ready": "it is private", "config.OLD": "it was deleted",
+            "config.db": "a database connection"})
+
+    def test_a_reload_undoes_only_what_the_file_sets(self):
+        self.cell("import config, importlib; config.LR = config.NEW = 2; importlib.reload(config)")
+        path = self.cwd / "config.py"
+        path.write_text(path.read_text().replace("0.5", "0.25"))
+        self.assertEqual(self.move(), {})
+        self.check("(config.LR, config.NEW) == (0.25, 2)")
+
+    def test_an_attribute_of_a_module_that_is_gone_is_listed(self):
+        self.cell("import config; config.LR = 2; del config")
+        (self.cwd / "config.py").unlink()
+        self.assertEqual(self.move(),
+                         {"config.LR": "needs the module config, which can't be imported"})
+
+    def test_watching_shows_in_no_traceback_or_warning_and_keeps_nothing_alive(self):
+        (self.cwd / "bad.py").write_text("import warnings; warnings.warn('old', stacklevel=2); 1/0")
+        stderr = self.kernel.run("import bad").stderr
+        self.assertIn("<cell 1>:1: UserWarning", stderr)
+        self.assertNotIn("importlib", stderr)
+        self.cell("import config, weakref; weak = weakref.ref(config.other); config.other = None")
+        self.check("weak() is None")
+
 
 class Losses(SnapshotTest):
     def test_resources_are_listed_with_each_name_that_reaches_one(self):
@@ -206,13 +289,16 @@ class Losses(SnapshotTest):
             product = types.SimpleNamespace(pid=1234567)
             class Exits:
                 def __reduce__(self): raise SystemExit("secret")
-            exits = Exits(); later = [shared]""")
+            exits = Exits(); inside = [exits]; job = types.SimpleNamespace(db=db)
+            later = [shared]""")
         self.assertEqual(self.move(), {
-            "file": "a file object", "sock": "an open socket", "holder": "an open socket",
+            "file": "a file object", "sock": "an open socket", "holder": "holds an open socket",
             "process": "a process", "thread": "a thread", "lock": "a lock",
             "db": "a database connection", "pool": "a pool of workers", "numbers": "a generator",
-            "pipe": "a link to another process", "folder": "a temporary file",
-            "fd": "a file descriptor", "raw": "a file descriptor",
+            "pipe": "holds a link to another process", "folder": "a temporary file",
+            "fd": "a file descriptor", "raw": "holds a file descriptor",
+            "job": "holds a database connection",
+            "inside": "holds an object that raised SystemExit at the save",
             "exits": "an object that raised SystemExit at the save"})
         self.check("later[0] is shared and 'holder' not in globals() and product.pid == 1234567")
         self.assertEqual((self.cwd / "kept").read_text(), "text")
@@ -232,6 +318,7 @@ class Losses(SnapshotTest):
         (self.cwd / "gone.py").unlink()
         lost = self.move()
         self.assertEqual(set(lost), {"gone", "thing", "first", "box", "closure", "Holds", "held"})
+        self.assertEqual(lost["box"], "holds an object that raised SystemExit at the load")
         self.assertEqual(lost["thing"], "needs the module gone, which can't be imported")
         self.check(f"fine.inner is inner == [1] and not set(globals()) & {set(lost)}")
 
@@ -291,23 +378,43 @@ class Process(SnapshotTest):
         self.cell("import os, sys, random; os.chdir('inner'); random.seed(1); random.random()\n"
                   f"sys.path[:0] = '{self.cwd}/library', '{self.cwd}/removed'", cwd=first)
         (self.cwd / "removed").rmdir()
-        self.move()
+        self.assertEqual(self.move(), {})
         self.check("""
             os.getcwd().endswith("/inner") and sys.path[0].endswith("/library")
             not any(entry.endswith("/removed") for entry in sys.path)
             random.random() == 0.8474337369372327""", cwd=first)
         self.check("os.getcwd().endswith('/second')", cwd=str(self.cwd / "second"))
 
+    def test_directories_that_do_not_come_back_are_listed(self):
+        gone = self.cwd / "gone"
+        gone.mkdir()
+        self.cell("import os, sys; os.chdir('gone'); sys.path.append(os.getcwd())")
+        data = self.output_of(self.begin("save", {"seconds": 20}))
+        gone.rmdir()
+        here = f"; this kernel is in {self.cwd}"
+        self.assertEqual(self.answer("load", {}, data, self.spawn()), {"names": 2, "lost": [
+            {"name": "working directory", "reason": f"{gone} is missing or can't be entered{here}"},
+            {"name": f"{gone} in sys.path", "reason": "it is missing"}]})
+        self.assertEqual(self.move(), {"working directory": "it had been removed" + here})
+        self.assertEqual(self.move(self.spawn(cwd=self.base)), {
+            "working directory": f"it was {self.cwd}; this kernel is in {self.base}"})
+        self.assertEqual(self.move(self.spawn({"cwd": str(self.cwd)})), {})
+
     def test_only_what_cells_did_to_the_environment_is_carried(self):
-        self.kernel = self.spawn({"pass_env": {"MY_TOKEN": "passed-value"}}, {
+        self.kernel = self.spawn({"pass_env": {"MY_TOKEN": "passed-value", "KEY": "k-e-y"}}, {
             "OTHER_SECRET": "withheld-value", "A_PATH": "/old", "B_PATH": "/old", "DROP": "1"})
         self.cell("""
             import os
             os.environ.update(NEW="1", A_PATH="/mine:/old", COPY="x" + os.environ["MY_TOKEN"])
-            del os.environ["DROP"]""")
+            del os.environ["DROP"]; os.environ.update(KEY="another", THERE="mine")""")
         data = self.output_of(self.begin("save", {"seconds": 20}))
         self.assertNotRegex(data, b"passed-value|withheld-value")
-        self.move(self.spawn(env={"A_PATH": "/new", "B_PATH": "/new", "DROP": "1"}))
+        lost = self.move(self.spawn({"pass_env": {"THERE": "theirs"}},
+                                    {"A_PATH": "/new", "B_PATH": "/new", "DROP": "1"}))
+        self.assertEqual(lost, {
+            "os.environ['COPY']": "contains a value from --pass-env, which is not saved",
+            **dict.fromkeys(["os.environ['KEY']", "os.environ['THERE']"],
+                            "a cell changed it, but it comes from --pass-env")})
         self.check("""
             [*map(os.getenv, ["NEW", "A_PATH", "B_PATH"])] == ["1", "/mine:/new", "/new"]
             not {"MY_TOKEN", "COPY", "DROP"} & set(os.environ)""")
@@ -340,6 +447,13 @@ class Libraries(SnapshotTest):
             last[0] == dates[0] == wide[1, 1] and masked.tolist() == [-1, None, 2]
             over[0] == 9 and empty.shape == (0, 2) and scalar == 1.5
             rand() == 0.5488135039273248""")
+
+    def test_a_modules_array_can_be_resized_and_comes_back(self):
+        self.need("numpy")
+        (self.cwd / "table.py").write_text("import numpy; rows = numpy.ones(1)")
+        self.cell("import table; table.rows.resize(2)")
+        self.assertEqual(self.move(), {})
+        self.check("table.rows.tolist() == [1, 0]")
 
     def test_frames_react_to_a_write_as_they_would_have(self):
         self.need("pandas as pd")

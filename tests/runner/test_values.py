@@ -85,10 +85,16 @@ class Values(OperationTest):
         self.assertLess(peak_memory(self.kernel.hello["pid"]), 100 << 20)
 
     def test_no_more_of_a_value_is_sent_than_the_host_takes(self):
-        self.value("x = ['a' * 1_000_000] * 300")
+        # The limit is lowered, since on `files` the real one takes over a thousand commands.
+        self.set("x", b"0")
+        self.get("x")
+        self.assertEqual(self.value(
+            "writer = display.__globals__['loader'].modules['worker.json_writer']\n"
+            "x = ['a' * 100_000] * 30; real, writer.MOST_BYTES = writer.MOST_BYTES, 1 << 20\n"
+            "real >> 20"), "256")
         operation = self.begin("get", {"name": "x"})
-        self.assert_fails(operation, "too_large", "256 MiB")
-        self.assertLessEqual(len(operation.output), 256 << 20)
+        self.assert_fails(operation, "too_large", "more than 1 MiB")
+        self.assertLessEqual(len(operation.output), 1 << 20)
 
     def test_code_of_the_users_that_hangs_can_be_abandoned(self):
         self.value("class Endless(list):\n def __iter__(self):\n  open('in', 'w').close()\n"

@@ -36,7 +36,7 @@ PACKS = {
                "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
                "worker.stale_modules", "worker.timing"),
     "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
-               "worker.history", "worker.installs", "worker.withheld"),
+               "worker.history", "worker.installs", "worker.module_state", "worker.withheld"),
     "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
              "supervisor.pull", "supervisor.whole_output"),
     "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
@@ -48,7 +48,7 @@ PACKS = {
 # Bytecode is twice the size of source, and every local start would have to read it.
 # Any cell that imports needs `imported_files`.
 WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "supervisor.crash",
-                    "worker.event_loop"} - {"worker.imported_files"}
+                    "worker.event_loop", "worker.module_state"} - {"worker.imported_files"}
 # Even on `local` these are sent as frames, so that a start does not have to read them.
 LATER_PACKS = ("operations", "checkpoints")
 # A `once` command gets no `jobs`, so its program has these too.

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import os
 from fcntl import LOCK_EX, LOCK_NB, LOCK_SH, lockf
+from os import SEEK_CUR, lseek, pwrite
 from typing import TYPE_CHECKING
 
 from ..common import origin
 from ..common.checkpoint_places import folders
 from ..common.codec import from_json, to_json
-from ..common.descriptors import Descriptor, set_aside, write_all
+from ..common.descriptors import set_aside, write_all
 from ..common.files import paths_in, read_small, remove
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ CODE = "/code"
 # a full disk still has room for the cause of a failure.
 LOCK = "/lock"
 STATUS_BYTES = 2048
+# The descriptor of the counts rests at this offset. A cell may close it and use its number again,
+# and asking for the offset shows that for much less than `fstat` costs.
+COUNTS_OFFSET = 7_654_321
 STICKY = 0o1000
 # How a user namespace shows an owner from outside it, such as the real root.
 UNMAPPED_USER = 65534
@@ -116,7 +120,7 @@ class Folder:
             check_private(os.lstat(self.path), self.path)
         self.own = self.path + KERNEL + origin.incarnation
         self.counts_path = self.path + COUNTS + origin.incarnation
-        self.counts: Descriptor | None = None
+        self.counts = -1
 
     def others(self) -> list[str]:
         """The subfolders of other kernels."""
@@ -145,24 +149,33 @@ class Folder:
         except OSError:
             remove(self.own)
             raise
-        if self.counts and self.counts.is_intact():
-            os.close(self.counts.fd)
-        self.counts = None
+        if self.has_counts():
+            os.close(self.counts)
+        self.counts = -1
+
+    def has_counts(self) -> bool:
+        try:
+            return lseek(self.counts, 0, SEEK_CUR) == COUNTS_OFFSET
+        except OSError:
+            return False
 
     def write_counts(self, line: bytes) -> None:
-        if not (self.counts and self.counts.is_intact()):
+        if not self.has_counts():
             fd = create(self.counts_path)
             try:
-                self.counts = Descriptor(set_aside(fd))
+                # A cell that wrote to the former descriptor has made the file longer.
+                os.ftruncate(fd, len(line))
+                lseek(fd, COUNTS_OFFSET, 0)
+                self.counts = set_aside(fd)
             finally:
                 os.close(fd)
             # The lock lasts as long as the worker, and keeps the folder from being pruned.
-            lockf(self.counts.fd, LOCK_EX | LOCK_NB)
-        os.pwrite(self.counts.fd, line, 0)
+            lockf(self.counts, LOCK_EX | LOCK_NB)
+        pwrite(self.counts, line, 0)
 
 
 def write_status(lock: int, status: Json) -> None:
-    os.lseek(lock, 0, 0)
+    lseek(lock, 0, 0)
     write_all(lock, to_json(dict(status, began=origin.start_time)).ljust(STATUS_BYTES))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 import os
 from fcntl import LOCK_EX, LOCK_NB, lockf
 from marshal import loads
+from os import pwrite
 from select import POLLIN, poll
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Callable
@@ -59,6 +60,10 @@ class Checkpointing:
         # The worker's page faults and resident pages at the latest snapshot.
         self.faults = self.pages = 0
         self.refilled_at = self.look_at = self.retry_at = self.taken_at = 0.0
+        # When the bucket next holds a token, and how long a quiet kernel waits without one.
+        self.token_at = 0.0
+        self.idle_milliseconds = 0
+        self.poller, self.polled = poll(), -1
         context.mid_cell = False
         if cells:
             self.note_change()
@@ -99,11 +104,22 @@ class Checkpointing:
         except OSError as error:
             self.folder, self.problem = None, phrase(error)
 
+    def note_cell(self) -> None:
+        """Each cell's report waits for this, so it writes only the count that has changed."""
+        try:
+            if self.folder and self.folder.has_counts():
+                pwrite(self.folder.counts, b"%20d" % self.cells, 0)
+                self.unsaved = True
+                return
+        except OSError:
+            pass
+        self.note_change()
+
     def end_cell(self, count: int) -> None:
         """A cell that the kernel's end has cut short does not count."""
         if not signals.leaving:
             self.cells, context.mid_cell = count, False
-            self.note_change()
+            self.note_cell()
             if not self.told and (now := monotonic()) >= self.look_at:
                 self.look_at = now + LOOK_SECONDS
                 self.tell_of_failure()
@@ -112,7 +128,7 @@ class Checkpointing:
         """After `set` or `load`. A kernel that has run no cell is ended without warning."""
         self.values += 1
         self.note_change()
-        if self.has_token() or not self.cells:
+        if monotonic() >= self.token_at or not self.cells:
             self.snapshot()
 
     def tell_of_failure(self) -> None:
@@ -126,22 +142,17 @@ class Checkpointing:
             except OSError:
                 pass
 
-    def has_token(self) -> bool:
-        now = monotonic()
-        self.tokens += (now - self.refilled_at) * SHARE / self.cost
-        self.refilled_at = now
-        return self.tokens >= 1
-
     def between_cells(self, orders: int | None) -> None:
         """Unless `orders` is None, this may wait a moment for that descriptor."""
         if context.mid_cell or not (self.unsaved and self.folder):
             return
-        if not self.has_token():
+        if monotonic() < self.token_at:
             if orders is None:
                 return
-            poller = poll()
-            poller.register(orders, POLLIN)
-            if poller.poll(max(IDLE_SECONDS, IDLE_FACTOR * self.pause) * 1000):
+            if orders != self.polled:
+                self.poller, self.polled = poll(), orders
+                self.poller.register(orders, POLLIN)
+            if self.poller.poll(self.idle_milliseconds):
                 return
         self.snapshot()
 
@@ -168,12 +179,19 @@ class Checkpointing:
         except (OSError, MemoryError) as error:
             self.problem = phrase(error)
         self.unsaved = False
+        self.spend_token(start)
+
+    def spend_token(self, start: float) -> None:
+        """For a snapshot that began at `start`. It settles all that the next cells need to know."""
+        self.tokens += (start - self.refilled_at) * SHARE / self.cost
         burst = min(MOST_BURST, max(LEAST_BURST, BURST_SECONDS / self.cost))
         self.tokens = max(0.0, min(burst, self.tokens) - 1)
         self.refilled_at = self.taken_at = monotonic()
         # One slow fork may be chance, so the estimate rises by steps.
         self.pause = min(self.refilled_at - start, 4 * self.pause)
         self.cost = self.pause + COPY_SECONDS + FAULT_SECONDS * self.pages_copied()
+        self.token_at = self.refilled_at + (1 - self.tokens) * self.cost / SHARE
+        self.idle_milliseconds = round(max(IDLE_SECONDS, IDLE_FACTOR * self.pause) * 1000)
 
     def pages_copied(self) -> int:
         """An estimate for the time since the previous snapshot."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import context, snapshot_arrays, snapshot_builders, snapshot_code
 from .snapshot_builders import MODULE, version_of
+from .snapshot_modules import assign_attributes, assigned_attributes, watch_imports
 from .snapshot_pickler import PRELUDE, PROTOCOL, Saver, module_values
 from .snapshot_process import load_process, load_random, save_process
 from .snapshot_resources import handle_reason, names_a_handle, resource_reason
@@ -68,12 +69,14 @@ def write_records(values: dict[str, Any], output: Output, sink: Any, owned: Any,
     output.write(PRELUDE)
     for name, value in values.items():
         sink.working_on(name)
-        saver.name, length, size = name, output.length, output.size
+        saver.name, saver.latest, length, size = name, value, output.length, output.size
         try:
             saver.dump(value)
             records[name] = output.length - length, output.size - size
         except (Exception, SystemExit) as error:
-            lost[name] = reason_for(error, "save")
+            reason = reason_for(error, "save")
+            is_part = saver.latest is not value and reason.startswith(("a ", "an "))
+            lost[name] = "holds " * is_part + reason
             output = Output()
             saver = Saver(output, owned)
     sink.working_on("")
@@ -87,10 +90,14 @@ def save_namespace(sink: Any, max_bytes: int, leave_out: dict[str, str]) -> Json
     sys.setrecursionlimit(RECURSION_LIMIT)
     versions = {name: version for name in list(sys.modules)
                 if "." not in name and (version := version_of(name))}
-    header: Json = {"process": save_process(), "code": snapshot_code.save_cells(),
-                    "versions": versions}
+    # What is lost and is no variable.
+    others: dict[str, str] = {}
+    process, attributes = save_process(others), assigned_attributes(others)
+    context.namespace.update(attributes)
+    header: Json = {"process": process, "code": snapshot_code.save_cells(), "versions": versions,
+                    "attributes": list(attributes)}
     lost = {name: reason for name, reason in leave_out.items() if name in context.namespace}
-    values, owned = variables(lost), module_values()
+    values, owned = variables(lost), module_values(attributes)
     while True:
         output = Output(sink.open(), max_bytes + len(PRELUDE))
         try:
@@ -119,8 +126,8 @@ def save_namespace(sink: Any, max_bytes: int, leave_out: dict[str, str]) -> Json
     writer = sink.open()
     writer.write(pickle.dumps(header, PROTOCOL))
     key = writer.close()
-    return {"format": FORMAT, "names": len(records), "lost": listing(lost), "header": key,
-            "keys": list(dict.fromkeys([key, stream, *buffers]))}
+    return {"format": FORMAT, "names": len(records), "lost": listing({**lost, **others}),
+            "header": key, "keys": list(dict.fromkeys([key, stream, *buffers]))}
 
 
 def load_whole(header: Json, source: Any, lost: dict[str, str]) -> bool:
@@ -171,7 +178,8 @@ def load_namespace(description: Json, source: Any, leave_out: dict[str, str]) ->
             del namespace[name]
         namespace.update(before)
 
-    load_process(header["process"])
+    others = load_process(header["process"])
+    watch_imports()
     snapshot_code.load_cells(header["code"])
     snapshot_builders.saved_versions = header["versions"]
     snapshot_arrays.read_buffer = lambda number, memory: read_into(
@@ -180,6 +188,7 @@ def load_namespace(description: Json, source: Any, leave_out: dict[str, str]) ->
         if lost or not load_whole(header, source, lost):
             reset()
             load_rest(header, source, lost)
+        assign_attributes(header.get("attributes", []), source.working_on, lost)
         source.working_on("")
         load_random(header["process"]["random"])
     except BaseException:
@@ -191,4 +200,4 @@ def load_namespace(description: Json, source: Any, leave_out: dict[str, str]) ->
         if name in namespace:
             namespace[name] = namespace.pop(name)
     return {"names": len(header["records"]) - len(lost),
-            "lost": description["lost"] + listing(lost)}
+            "lost": listing(others) + description["lost"] + listing(lost)}

@@ -2,15 +2,16 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Container
 
-from . import context, features
+from . import context
 from . import snapshot_arrays as arrays
 from . import snapshot_classes as classes
 from . import snapshot_code as code
 from . import snapshot_instances as instances
 from . import snapshot_libraries as libraries
 from . import snapshot_standard as standard
+from . import snapshot_tools as tools
 from .snapshot_builders import (MODULE, Lost, builder, globals_of, is_standard, live_objects,
                                 load_module, module_value, package_of)
 from .snapshot_resources import handle_reason, lineage, names_a_handle, resource_reason
@@ -41,8 +42,11 @@ INHERITED: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def module_values() -> dict[int, tuple[str, str]]:
-    """Where imported modules keep their own objects, by id. Some are compared by identity."""
+def module_values(assigned: Container[str]) -> dict[int, tuple[str, str]]:
+    """Where imported modules keep their own objects, by id. Some are compared by identity.
+
+    An import does not bring back what is at one of the `assigned` places, such as `config.LR`.
+    """
     found: dict[int, tuple[str, str]] = {}
     for module in list(sys.modules):
         space = globals_of(module)
@@ -51,7 +55,8 @@ def module_values() -> dict[int, tuple[str, str]]:
             for name, value in list(space.items()):
                 kind = type(value)
                 if id(kind) not in ATOM_IDS and (
-                        kind is object or kind is type or package_of(kind) == package):
+                        kind is object or kind is type or package_of(kind) == package) and (
+                        f"{module}.{name}" not in assigned):
                     found.setdefault(id(value), (module, name))
     return found
 
@@ -97,6 +102,8 @@ class Saver(pickle.Pickler):
         self.memo = {id(each): (at, each) for at, each in enumerate(live_objects())}
         self.file, self.owned = file, owned
         self.name = ""
+        # The object that was begun last, and so the one to blame for a failure.
+        self.latest: Any = None
         # By a type's id. The type is kept too, so that the id stays its own.
         self.reducers: dict[int, tuple[Any, type]] = {}
         self.scopes = {id(each): each for each in context.namespace.values() if type(each) is dict}
@@ -106,6 +113,7 @@ class Saver(pickle.Pickler):
         self.memory: dict[int, tuple[Any, str, bool]] = {}
 
     def reducer_override(self, value: Any) -> Any:
+        self.latest = value
         try:
             reducer = self.reducers[id(type(value))][0]
         except KeyError:
@@ -153,10 +161,12 @@ class Saver(pickle.Pickler):
     def reduce_holder(self, value: Any, handles: list[str], reducer: Any) -> Any:
         for name in handles:
             if reason := handle_reason(name, getattr(value, name, None)):
-                raise Lost(reason)
+                raise Lost("holds " + reason)
         return reducer(value) if reducer else NotImplemented
 
     def reduce_class(self, cls: Any) -> Any:
+        if reduced := tools.reduce_tool(cls):
+            return reduced
         if is_importable(cls) or cls in (type(None), type(...), type(NotImplemented)):
             return NotImplemented
         if reduced := standard.reduce_runner_value(cls):
@@ -166,6 +176,8 @@ class Saver(pickle.Pickler):
         return classes.reduce_class(cls) if cls.__flags__ & classes.HEAP_TYPE else NotImplemented
 
     def reduce_function(self, function: Any) -> Any:
+        if reduced := tools.reduce_tool(function):
+            return reduced
         # A cell's function may have taken the place and the name of a library's.
         if function.__globals__ is not context.namespace and is_importable(function):
             return NotImplemented
@@ -175,8 +187,7 @@ class Saver(pickle.Pickler):
         return NotImplemented if is_importable(cached) else code.reduce_cached(cached)
 
     def reduce_module(self, module: Any) -> Any:
-        tools = sys.modules.get(features.tools_module)
-        if module is tools and (reduced := standard.reduce_runner_value(module)):
+        if reduced := tools.reduce_tool(module):
             return reduced
         name = module.__name__
         if sys.modules.get(name) is not module:

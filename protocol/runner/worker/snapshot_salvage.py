@@ -51,6 +51,11 @@ def reason_for(error: BaseException, verb: str) -> str:
     return f"an object that raised {type(error).__name__} at the {verb}"
 
 
+def as_holder(reason: str) -> str:
+    """The reason for what holds an object that failed to load."""
+    return "holds " * reason.startswith("an object ") + reason
+
+
 class Loader(pickle.Unpickler):
     """The fast way, which gives up at the first failure."""
 
@@ -86,7 +91,7 @@ class Salvager(PythonUnpickler):  # type: ignore[misc]
         while pending:
             each = pending.pop()
             if id(each) not in self.failed and id(type(each)) not in ATOM_IDS:
-                self.failed[id(each)] = each, reason
+                self.failed[id(each)] = each, reason if each is value else as_holder(reason)
                 pending += self.holders.get(id(each), ())[1:]
 
     def link(self, parts: list[Any], holder: Any) -> None:
@@ -94,7 +99,7 @@ class Salvager(PythonUnpickler):  # type: ignore[misc]
             if id(type(part)) not in ATOM_IDS:
                 self.holders.setdefault(id(part), [part]).append(holder)
                 if reason := self.reason(part):
-                    self.fail(holder, reason)
+                    self.fail(holder, as_holder(reason))
 
     def find_class(self, module: str, name: str) -> Any:
         if module == MODULE:
@@ -113,7 +118,7 @@ class Salvager(PythonUnpickler):  # type: ignore[misc]
             return
         for each in [*parts, target]:
             if reason := self.reason(each):
-                raise Lost(reason)
+                raise Lost(as_holder(reason))
         if code in CALLS:
             maker = parts[0]
             for each in maker.__mro__ if isinstance(maker, type) else [maker]:

@@ -6,8 +6,6 @@ import gc
 import sys
 from typing import Any, Callable
 
-from ..common import loader
-from . import features
 from .snapshot_builders import (Call, Lost, builder, class_dicts, module_value, set_attributes,
                                 update_dict, with_state)
 from .standard_library import StandardLibrary
@@ -160,17 +158,6 @@ REDUCERS: dict[str, Callable[[Any], Any]] = {
 
 
 @builder
-def load_tools(module: str, offered: Any, name: str | None) -> Any:
-    """The next cell replaces what is offered, and each call is checked against that."""
-    if module != features.tools_module:
-        features.offer_tools(features.cell_count, None, module)
-    from . import tools
-    features.tools_loaded = True
-    tools.register(module, offered)
-    return getattr(tools.module, name) if name else tools.module
-
-
-@builder
 def runner_value(name: str) -> Any:
     if name not in RUNNER_CLASSES:
         return getattr(builtins, name)
@@ -179,18 +166,9 @@ def runner_value(name: str) -> Any:
 
 
 def reduce_runner_value(value: Any) -> Any:
-    """For a module, function or class. Returns None if it is not the runner's."""
-    tools = loader.modules.get("worker.tools")
-    owner = str(value.__globals__.get("__name__") if type(value) is type(load_tools)
+    """For a function or class. Returns None if it is not the runner's."""
+    owner = str(value.__globals__.get("__name__") if type(value) is type(runner_value)
                 else getattr(value, "__module__", ""))
-    if tools:
-        where = tools.module.__name__, tools.offered or []
-        if value is tools.module:
-            return load_tools, (*where, None)
-        if value is tools.ToolError or owner == "holdfast.worker.stubs":
-            return load_tools, (*where, value.__name__)
-        if owner == tools.__name__ and value.__name__ == "late":
-            return load_tools, (*where, value.__closure__[0].cell_contents)
     if owner == "builtins" and value.__name__ in RUNNER_CLASSES:
         return runner_value, (value.__name__,)
     if not owner.startswith(("holdfast.worker.", "holdfast.common.")):
