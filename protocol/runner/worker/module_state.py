@@ -42,7 +42,7 @@ def mark(value: Any, held: list[object]) -> int:
         # While it is held, this is the one reference that `ref` gives for the object.
         held.append(ref(value))
         return id(held[-1])
-    if kind.__hash__ not in (None, object.__hash__) and not issubclass(kind, tuple):
+    if getattr(kind, "__hash__") not in (None, object.__hash__) and not issubclass(kind, tuple):
         # It is a small value, such as a path or a date.
         held.append(value)
     return id(value)
@@ -68,7 +68,8 @@ def parts_of(value: Any, module: str) -> tuple[int, Iterable[Any]]:
 
 def print_of(value: Any, module: str) -> Print:
     held: list[object] = []
-    marks, queue = [], [value]
+    marks: list[int] = []
+    queue = [value]
     try:
         for each in queue:
             size, parts = parts_of(each, module)
