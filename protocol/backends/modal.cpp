@@ -8,6 +8,9 @@ namespace {
 // actors/platform/modal/bridge.py prints these.
 constexpr auto modal_refusals = std::to_array<KnownWords>({
     {"Modal did not start the command", Outlook::passing},
+    // A sandbox that has just been scheduled may take minutes to start.
+    {"no connection to the sandbox at ", Outlook::passing},
+    {"no connection to Modal's service at ", Outlook::lasting},
     {"Modal refused the credentials", Outlook::permanent},
     {"Modal rejected the request", Outlook::permanent},
     {"the modal package can't be imported", Outlook::permanent},

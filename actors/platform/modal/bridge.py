@@ -13,8 +13,10 @@ sys.path[:] = filter(None, sys.path)
 import os  # noqa: E402
 import select  # noqa: E402
 import time  # noqa: E402
+from asyncio import BaseEventLoop  # noqa: E402
+from contextlib import contextmanager  # noqa: E402
 from threading import Thread  # noqa: E402
-from typing import Any, Callable, Iterable, NoReturn  # noqa: E402
+from typing import Any, Callable, Iterable, Iterator, NoReturn  # noqa: E402
 
 FAILED = 255
 # Input is sent in pieces far below the 16 MiB that the SDK buffers.
@@ -49,6 +51,40 @@ def refuse_start(error: Exception) -> NoReturn:
     refuse("Modal did not start the command", error)
 
 
+@contextmanager
+def without_long_retries(words: str) -> Iterator[None]:
+    """Refuses with `words` when a connection to the same address has failed twice.
+
+    The SDK would go on for up to 310 s without saying why, and has no setting for that. The host
+    tries again by itself, within its caller's limits. A timer here would also cut off a start that
+    is only slow, and one failure is no reason to stop, since the SDK may have a second address.
+    """
+    connect: Any = BaseEventLoop.create_connection
+    failed = set()
+
+    async def watched(loop: Any, protocol: Any, host: Any = None, port: Any = None,
+                      **options: Any) -> Any:
+        try:
+            return await connect(loop, protocol, host, port, **options)
+        except OSError as error:
+            if (host, port) in failed:
+                refuse(f"{words} at {host}:{port}", error)
+            failed.add((host, port))
+            raise
+
+    setattr(BaseEventLoop, "create_connection", watched)
+    try:
+        yield
+    finally:
+        setattr(BaseEventLoop, "create_connection", connect)
+
+
+def refuse_if_finished(code: int | None) -> None:
+    if code is not None:
+        how = {124: "it timed out", 137: "it was terminated"}.get(code, f"exit code {code}")
+        refuse(f"the sandbox has finished: {how}")
+
+
 def find_sandbox(sandbox_id: str) -> Any:
     try:
         from modal import Sandbox
@@ -64,6 +100,8 @@ def find_sandbox(sandbox_id: str) -> Any:
 
 
 def start(sandbox: Any, argv: list[str]) -> Any:
+    # The lookup brought this along, and `exec` may only wait for a worker that has gone.
+    refuse_if_finished(sandbox.returncode)
     try:
         return sandbox.exec(*argv, text=False)
     except Exception as error:
@@ -72,9 +110,7 @@ def start(sandbox: Any, argv: list[str]) -> Any:
             code = sandbox.poll()
         except Exception:
             code = None
-        if code is not None:
-            how = {124: "it timed out", 137: "it was terminated"}.get(code, f"exit code {code}")
-            refuse(f"the sandbox has finished: {how}")
+        refuse_if_finished(code)
         refuse_start(error)
 
 
@@ -119,7 +155,10 @@ def main(sandbox_id: str, *argv: str) -> NoReturn:
     # What the SDK prints must not land in the middle of a frame.
     sys.stdout = sys.stderr
     in_background(leave_with_the_host)
-    process = start(find_sandbox(sandbox_id), list(argv))
+    with without_long_retries("no connection to Modal's service"):
+        sandbox = find_sandbox(sandbox_id)
+    with without_long_retries("no connection to the sandbox"):
+        process = start(sandbox, list(argv))
     sender = in_background(lambda: send_input(process.stdin))
     errors = in_background(lambda: copy_output(process.stderr, 2))
     try:

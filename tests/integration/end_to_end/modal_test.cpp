@@ -35,6 +35,7 @@ TEST_P(Modal, AFinishedSandboxIsReportedOnceAsStateLost) {
     EXPECT_TRUE(has(answer, R"("error_code": "unreachable", "ran": "no")"));
     EXPECT_THAT(answer.value("error", ""), HasSubstr("has finished: it timed out"));
     EXPECT_EQ(answer["kernel"]["state_lost"], first) << answer;
+    EXPECT_TRUE(!first || has(answer, R"("kernel": {"cause": "removed"})")) << answer;
   }
 }
 
@@ -44,8 +45,31 @@ TEST_P(Modal, ASandboxThatEndsInACellEndsTheCell) {
   cut_links();
   const auto answer = result(running);
   EXPECT_TRUE(has(answer, R"("status": "error", "ran": "yes", "output": "held\n",
-                             "kernel": {"state_lost": true, "ended": true})"));
+                             "kernel": {"state_lost": true, "ended": true, "cause": "removed"})"));
   EXPECT_THAT(answer.value("error", ""), HasSubstr("it was terminated"));
+}
+
+TEST_P(Modal, ASandboxThatEndsJustAfterTheLookupIsNamed) {
+  steer("ending", "3");
+  expect_refusal("the sandbox has finished: exit code 3");
+}
+
+TEST_P(Modal, AServiceThatIsDownIsNamedThoughTheSdkWouldGoOnTrying) {
+  steer("down", "service");
+  expect_refusal("no connection to Modal's service at 127.0.0.1:");
+}
+
+TEST_P(Modal, AWorkerThatIsNotUpYetIsWaitedFor) {
+  steer("down", "worker");
+  const auto running = send("6 * 7");
+  wait_for_file("sb-test/refused");
+  aside("os.remove('sb-test/down')");
+  EXPECT_TRUE(has(result(running), R"("status": "success", "value": "42")"));
+}
+
+TEST_P(Modal, TheSdkGetsToTryItsSecondAddress) {
+  steer("down", "first");
+  EXPECT_TRUE(has(cell("6 * 7"), R"("status": "success", "value": "42")"));
 }
 
 TEST_P(Modal, TroubleWithTheServiceLosesNothing) {
