@@ -5,7 +5,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from ..common import origin
+from ..common import keeper_link, origin
 from .stdio import Failed
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def prepare(request: Json) -> list[str]:
     if not isinstance(name, str) or len(name) != 16 or name.strip("0123456789abcdefABCDEF"):
         raise Failed("the kernel's id is not 16 hex digits")
     close_inherited()
+    keeper_link.join()
     environ = os.environ
     try:
         origin.start_directory = os.getcwd()

@@ -5,7 +5,7 @@ import os
 from time import time
 from typing import TYPE_CHECKING
 
-from ..common import origin
+from ..common import keeper_link, origin
 from ..common.codec import document
 from ..common.descriptors import redirect_to_null
 from ..common.files import STATE, is_private, paths_in, remove
@@ -88,6 +88,7 @@ def refuse(reason: str, path: str = "") -> None:
 
 def link(request: Json, rest: bytes, supervisor: int = 0) -> None:
     """Attaches. As the supervisor's parent, this process can tell how that ended."""
+    keeper_link.drop()
     # Imported after the fork, so that it is compiled while the supervisor starts.
     from .attach import attach
     if attach(request, rest):

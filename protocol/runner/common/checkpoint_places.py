@@ -17,7 +17,8 @@ def folders(setting: Json) -> list[str]:
     name = setting["id"]
     if len(name) != 16 or name.strip("0123456789abcdefABCDEF"):
         return []
-    roots = [setting["dir"]] if setting.get("dir") else [
+    given = setting.get("dir") or origin.checkpoints
+    roots = [given] if given else [
         (origin.state_home or "~/.local/state") + "/holdfast/checkpoints", setting.get("beside")]
     roots = [origin.home + root[1:] if origin.home and (root + "/").startswith("~/")
              else os.path.expanduser(root) for root in roots if root]

@@ -12,6 +12,8 @@ incarnation = ""
 # As every command has them, before `pass_env` or a cell could change them.
 home = environ.get("HOME")
 state_home = environ.get("XDG_STATE_HOME")
+# Set by a machine that Holdfast made: a folder that outlives it.
+checkpoints = environ.get("HOLDFAST_CHECKPOINTS")
 # The names of the inherited variables that looked secret.
 withheld: list[str] = []
 # The names in `pass_env`, and all variables as the first cell finds them.

@@ -4,6 +4,7 @@ from __future__ import annotations
 from _signal import SIGKILL  # type: ignore[import]
 from typing import TYPE_CHECKING
 
+from ..common import keeper_link
 from ..common.codec import parse
 from ..common.messages import ADDRESS_VARIABLE
 from .causes import DETAILS, death_by_status
@@ -62,6 +63,7 @@ def end_kernel(kernel: Kernel, cause: str, number: int) -> None:
     if kernel.leaving:
         cause, number = kernel.leaving.cause, kernel.leaving.number
     death = name_death(kernel, cause, number)
+    keeper_link.tell("end", death["cause"])
     # Kernels without an address must not take each other's processes for their own.
     address = kernel.directory.address or kernel.directory.incarnation
     kill_processes(kernel.worker, f"{ADDRESS_VARIABLE}={address}")

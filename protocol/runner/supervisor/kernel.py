@@ -1,9 +1,11 @@
 """A kernel's state, and the life of its cells: start, stop and finish."""
 from __future__ import annotations
 
+from os import getpid
 from time import monotonic
 from typing import TYPE_CHECKING, Callable
 
+from ..common import keeper_link
 from ..common.codec import from_json
 from ..common.files import LAST_OUTPUT, remove
 from ..common.messages import pack
@@ -65,6 +67,7 @@ class Kernel:
         # Once the kernel is dead: the `gone` document, and when its supervisor exits at the latest.
         self.gone: Json | None = None
         self.exit_at = NEVER
+        keeper_link.tell("pid", getpid())
 
     def take_piece(self, number: int, offset: int, total: int, payload: bytes,
                    by_files: bool) -> bytes:
@@ -121,6 +124,7 @@ class Kernel:
         self.worker.orders.send(pack("cell", cell.count, terms.pop("code"),
                                      {key: terms[key] for key in WORKER_TERMS if key in terms}))
         self.on_start(cell.number)
+        keeper_link.tell("limit", terms.get("idle_timeout"))
 
     def ask_to_stop(self, cell: Cell, reason: str, grace: float) -> None:
         self.worker.read_reports()

@@ -8,7 +8,7 @@ import os
 from _socket import AF_UNIX, socket, socketpair
 from typing import TYPE_CHECKING
 
-from ..common import libc
+from ..common import keeper_link, libc
 from ..common.descriptors import set_aside
 from ..common.machine import LINUX
 from ..common.messages import ADDRESS_VARIABLE
@@ -105,6 +105,7 @@ def fork_worker(directory: Directory) -> WorkerEnds:
     try:
         os.setsid()
         directory.close()
+        keeper_link.drop()
         ends.close_near()
         os.close(anchor)
         die_with(ends.pid, lifeline)

@@ -11,6 +11,7 @@ from os import read
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from ..common import keeper_link
 from ..common.buffers import widen_socket
 from ..common.codec import from_json
 from ..common.files import remove
@@ -190,6 +191,7 @@ class Operation(Flow):
         if self.superseded or cell is not self.latest_cell or cell and cell.running:
             return
         kernel.idle.stop()
+        keeper_link.tell("limit", limit)
         if limit is not None and not (kernel.leaving or kernel.gone):
             kernel.idle.start(limit)
             if not cell:
