@@ -17,7 +17,8 @@ BackendSpec slurm_backend() {
           .traits = {.passes_all_bytes = true, .makes_machines = true},
           .unexplained_exit = Outlook::passing,
           .zero_exit = [](const BackendAddress& /*backend*/) { return ZeroExit::link_dropped; },
-          .advice = "make 'sbatch' work."};
+          .advice = "make 'sbatch --wrap true' and 'squeue' work, with the same partition and "
+                    "machine_arg. From outside the cluster, add '--via ssh://LOGIN_NODE'."};
 }
 
 } // namespace holdfast

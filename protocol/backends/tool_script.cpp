@@ -41,6 +41,10 @@ std::string variables_of(const ScriptTerms& terms) {
     set("remote_dir", settings.remote_dir.value_or(""));
     set("keeper", embedded_script("keeper.py"));
   }
+  if (backend.kind == BackendKind::slurm) {
+    set("slurm_step", embedded_script("slurm_step.py"));
+    set("slurm_job", terms.use == MachineUse::make ? embedded_script("slurm_job.py") : "");
+  }
   text += "set --";
   for (const std::string& argument : settings.machine_arg) {
     text += ' ' + single_quoted(argument);

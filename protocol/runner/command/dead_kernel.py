@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..common.codec import REPLY_BYTES, SMALLEST_REPLY_BYTES, document, frame, from_json
 from ..common.files import STATE
+from ..common.job import JOB, death_with
 from ..common.machine import identity
 from ..common.wire_files import RESULT
 from .reach import read_state
@@ -46,11 +47,14 @@ def reply_room(path: str, index: int) -> int:
 
 def verdict(state: Json, machine: str, observed: Json | None) -> Json:
     """The `gone` document. `machine` is the identity that the kernel was started under."""
-    now = identity()
+    now = identity().partition(" ")[0]
+    machine, _, job = machine.partition(" ")
     boot, _, init = machine.partition("/")
     boot_now, _, init_now = now.partition("/")
     rebooted = boot and boot_now and boot != boot_now
     death = state.get("death") or observed
+    if JOB and job and not death:
+        death = death_with(job)
     # A shutdown ends processes by signal, so the restart is the better explanation.
     if (rebooted or init and init_now and init != init_now) and (
             not death or death["cause"] == "signal"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 from sys import platform
 
 from .files import read_small
+from .job import JOB
 
 LINUX = platform == "linux"
 
@@ -16,4 +17,4 @@ def process_fields(pid: int | str) -> list[str]:
 def identity() -> str:
     boot = read_small("/proc/sys/kernel/random/boot_id").strip()
     started = "".join(process_fields(1)[19:20])
-    return f"{boot}/{started}" if boot or started else ""
+    return (f"{boot}/{started}" if boot or started else "") + (JOB and " " + JOB)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..common import keeper_link
 from ..common.codec import parse
+from ..common.job import JOB, death_with
 from ..common.messages import ADDRESS_VARIABLE
 from .causes import DETAILS, death_by_status
 from .cleanup import answer_disposers, remove_directory
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def name_death(kernel: Kernel, cause: str, number: int) -> Json:
     if number:
-        return death_by_status(number)
+        return JOB and death_with(JOB) or death_by_status(number)
     if cause == "idle" and kernel.leaving:
         from .jobs import describe
         kernel.worker.read_reports()

@@ -68,6 +68,7 @@ class Kernel:
         self.gone: Json | None = None
         self.exit_at = NEVER
         keeper_link.tell("pid", getpid())
+        keeper_link.tell("directory", directory.path)
 
     def take_piece(self, number: int, offset: int, total: int, payload: bytes,
                    by_files: bool) -> bytes:
