@@ -13,7 +13,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
-from time import monotonic
+from time import time
 from typing import Dict, List, Set
 
 from keeper import LINGER_SECONDS, NEVER, VARIABLE, Keeper, Kernel
@@ -28,14 +28,6 @@ SLURM_SECONDS = 10.0
 HURRIED_SLURM_SECONDS = 2.0
 REQUEST_BYTES = 1 << 16
 STREAMS = 3
-
-
-def seconds_in(text: str) -> float:
-    """Reads `[[days-]hours:]minutes:seconds`. A time that has run out is `INVALID`."""
-    if not re.fullmatch(r"[\d:-]+", text):
-        return 0.0 if text == "INVALID" else NEVER
-    parts = reversed(re.split("[:-]", text))
-    return float(sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400))))
 
 
 class JobKeeper(Keeper):
@@ -86,6 +78,7 @@ class JobKeeper(Keeper):
     def ask_slurm(self, seconds: float, *argv: str) -> str:
         variables = {name: value for name, value in os.environ.items()
                      if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+        variables["SLURM_TIME_FORMAT"] = "%s"
         try:
             return subprocess.run(argv, stdout=subprocess.PIPE, env=variables, timeout=seconds,
                                   errors="replace").stdout
@@ -93,27 +86,28 @@ class JobKeeper(Keeper):
             return ""
 
     def list_jobs(self, seconds: float) -> Dict[str, List[str]]:
-        """The state, reason, time left and limit of the session's jobs, if Slurm answers."""
+        """The state, reason, start and end of the session's jobs, if Slurm answers."""
         text = self.ask_slurm(seconds, self.squeue, "--noheader", "--all", "--states=all",
                               f"--user={os.getuid()}", f"--name={self.machine}",
-                              "--format=%A|%T|%r|%L|%l|%k")
+                              "--format=%A|%T|%r|%S|%e|%k")
         rows = [line.split("|") for line in text.splitlines()]
         return {row[0]: row[1:5] for row in rows if row[5:] == [self.label]}
 
     def look(self) -> None:
         """While Slurm does not answer, the last deadline that it gave stands."""
-        asked_at = monotonic()
         jobs = self.list_jobs(SLURM_SECONDS)
-        state, _, left, limit = jobs.get(self.job, [""] * 4)
+        state, _, start, end = jobs.get(self.job, [""] * 4)
         if state == "RUNNING":
-            margin = min(MARGIN_SECONDS, MARGIN_SHARE * seconds_in(limit))
-            self.deadline = asked_at + seconds_in(left) - margin
+            self.deadline = NEVER
+            if start.isdigit() and end.isdigit():
+                self.deadline = int(end) - min(MARGIN_SECONDS,
+                                               MARGIN_SHARE * (int(end) - int(start)))
             # A host that died while it raced another may have left a second job.
             if twins := [job for job, row in jobs.items() if row[0] == "PENDING"]:
                 self.ask_slurm(SLURM_SECONDS, self.scancel, "--state=PENDING", *twins)
         with suppress(OSError):
             os.utime(self.notes)
-        if (wait := self.deadline - monotonic()) > 0:
+        if (wait := self.deadline - time()) > 0:
             signal.setitimer(signal.ITIMER_REAL, min(wait + 0.01, LOOK_SECONDS))
         else:
             self.end_for("time_limit")
