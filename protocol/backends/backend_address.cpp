@@ -1,10 +1,12 @@
 #include "protocol/backends/backend_address.hpp"
 
+#include "protocol/backends/address_guesses.hpp"
 #include "protocol/backends/backend_spec.hpp"
 #include "protocol/base/json_text.hpp"
 #include "protocol/base/json_view.hpp"
 #include "protocol/base/limits.hpp"
 #include "protocol/schema/owner.hpp"
+#include "protocol/schema/wording.hpp"
 #include "protocol/text/captured_text.hpp"
 
 #include <algorithm>
@@ -28,6 +30,24 @@ const BackendSpec& spec_for_uri(std::string_view uri) {
     }
   }
   throw UsageError("use " + backend_syntaxes());
+}
+
+bool is_valid_address(std::string_view uri) {
+  try {
+    const BackendSpec& spec = spec_for_uri(uri);
+    if (spec.check_name != nullptr && has_prefix(spec, uri)) {
+      spec.check_name(uri.substr(spec.prefix.size()));
+    }
+    return true;
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+std::string address_hint(std::string_view uri) {
+  const std::vector<std::string> guesses = address_guesses(uri);
+  const auto valid = std::ranges::find_if(guesses, is_valid_address);
+  return valid == guesses.end() ? "" : "; did you mean " + in_quotes(*valid) + '?';
 }
 
 } // namespace
@@ -71,7 +91,7 @@ BackendAddress parse_backend(std::string_view uri, std::string_view ssh_config,
     return backend;
   } catch (const UsageError& error) {
     throw UsageError("bad backend " + json_string(clean_text(uri, {}, limits::backend_uri_bytes)) +
-                     ": " + error.what());
+                     ": " + error.what() + address_hint(uri));
   }
 }
 

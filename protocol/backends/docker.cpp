@@ -1,3 +1,5 @@
+#include "protocol/backends/docker.hpp"
+
 #include "protocol/backends/backend_spec.hpp"
 #include "protocol/backends/ssh.hpp"
 #include "protocol/backends/tool_script.hpp"
@@ -34,6 +36,12 @@ constexpr auto connection_troubles = std::to_array<KnownWords>({
     {"unexpected EOF", Outlook::passing},
 });
 
+Argv docker_command(const BackendAddress& backend, std::string_view python) {
+  return joined({"docker", "exec", "-i", std::string(backend_name(backend))}, runner_argv(python));
+}
+
+} // namespace
+
 std::optional<TransportRefusal> docker_refusal(const CommandExit& /*exit*/,
                                                std::string_view printed) {
   if (!contains(printed, no_connection)) {
@@ -52,12 +60,6 @@ std::optional<TransportRefusal> docker_refusal(const CommandExit& /*exit*/,
                           trouble->reason == line ? line : line + "; " + trouble->reason};
 }
 
-Argv docker_command(const BackendAddress& backend, std::string_view python) {
-  return joined({"docker", "exec", "-i", std::string(backend_name(backend))}, runner_argv(python));
-}
-
-} // namespace
-
 /// The platform chooses the engine: see actors/platform/process/docker_engines.cpp.
 BackendSpec docker_backend() {
   return {.kind = BackendKind::docker,
@@ -75,7 +77,8 @@ BackendSpec docker_backend() {
           // `docker exec` exits with 0 if it loses its engine while the command is still running.
           .zero_exit = [](const BackendAddress& /*backend*/) { return ZeroExit::link_dropped; },
           .advice = "make 'docker exec CONTAINER true' work: start or unpause the container, and "
-                    "check DOCKER_HOST and your access to the engine."};
+                    "check DOCKER_HOST and your access to the engine. For an image, write "
+                    "docker-run://IMAGE."};
 }
 
 } // namespace holdfast

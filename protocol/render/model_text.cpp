@@ -77,6 +77,8 @@ std::string ending_of(const Result& result) {
   std::string text = "[" + as_sentence(result.error);
   if (result.error_code == ErrorCode::no_cell) {
     text += " Use execute_code to run one.";
+  } else if (result.error_code == ErrorCode::pending) {
+    text += " The code did not run. Send it again to go on waiting for the same machine.";
   } else if (result.ran == Ran::no && !ascii::contains(result.error, "did not run")) {
     text += " The code did not run.";
   } else if (may_have_left_its_cell(result)) {

@@ -37,6 +37,14 @@ TEST(ModelText, ADisplayIsShownOnceInItsMostReadableForm) {
   }
 }
 
+TEST(ModelText, AMachineThatIsNotReadyAsksForTheCodeAgain) {
+  Result result{.status = Status::error, .ran = Ran::no};
+  result.error_code = ErrorCode::pending;
+  result.error = "slurm:// is not ready yet: Priority";
+  EXPECT_THAT(rendered(result),
+              testing::HasSubstr("Priority. The code did not run. Send it again"));
+}
+
 TEST(ModelText, ALossComesFirstAndIsNeverCut) {
   Result result = printing(std::string(50'000, 'x'));
   result.value = std::string(50'000, 'v');

@@ -30,14 +30,25 @@ class PrintConfig(McpTest):
 
     def test_it_has_the_variables_that_the_backend_needs_and_no_others(self):
         offered = {"SSH_AUTH_SOCK": str(self.root / "agent"), "UNRELATED": "1",
-                   "DOCKER_HOST": f"unix://{self.root}/no-engine.sock"}
+                   "DOCKER_HOST": f"unix://{self.root}/no-engine.sock",
+                   "KUBECONFIG": str(self.root / "kube"), "SLURM_CONF": str(self.root / "slurm")}
         self.env.update(offered)
         for backend, needed in [("local", set()), ("ssh://box", {"SSH_AUTH_SOCK"}),
-                                ("docker://box", {"SSH_AUTH_SOCK", "DOCKER_HOST"})]:
-            server, _ = self.printed("--backend", backend, "--cwd", ".")
+                                ("docker://box", {"SSH_AUTH_SOCK", "DOCKER_HOST"}),
+                                ("docker-run://a", {"SSH_AUTH_SOCK", "DOCKER_HOST"}),
+                                ("k8s-run://a/b", {"SSH_AUTH_SOCK", "KUBECONFIG"}),
+                                ("slurm://", {"SSH_AUTH_SOCK", "SLURM_CONF"}),
+                                ("slurm:// --via ssh://login", {"SSH_AUTH_SOCK"})]:
+            server, _ = self.printed("--backend", *backend.split(), "--cwd", ".")
             self.assertEqual({name: server["env"][name] for name in offered.keys() & server["env"]},
                              {name: offered[name] for name in needed})
             self.assertEqual(server["args"][-1] == ".", backend != "local")
+
+    def test_a_machine_argument_is_never_taken_for_a_flag_of_holdfasts(self):
+        values = ["--gpus=all", "-v", "a:b", "--config", "x", "--", "--help", "--comment="]
+        server, _ = self.printed("--backend=docker-run://a", "--machine-arg=-t",
+                                 *(word for value in values for word in ("--machine-arg", value)))
+        self.assertEqual(server["args"][2:], ["--machine-arg=" + each for each in ["-t", *values]])
 
     def test_no_secret_is_printed_and_the_user_is_told_what_to_add(self):
         token = "ghp_" + "Zq8vN2xLp0Rt5Yw7Kd3MbC4fG6hJ9sA1eU2i"

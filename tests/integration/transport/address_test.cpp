@@ -35,10 +35,11 @@ TEST(Address, TheComplaintAboutAnUnknownOneListsEveryBackend) {
 
 TEST(Address, EveryBackendInTheTableIsFoundByItsOwnAddressAndByItsKind) {
   for (const BackendSpec& spec : backend_table()) {
+    const std::string name = spec.prefix.starts_with("k8s") ? "space/box" : "box";
     const std::string uri =
-        spec.prefix.empty() ? std::string(spec.bare_address) : std::string(spec.prefix) + "box";
+        spec.prefix.empty() ? std::string(spec.bare_address) : std::string(spec.prefix) + name;
     EXPECT_EQ(&spec_of(parse_backend(uri)), &spec) << uri;
-    EXPECT_EQ(backend_name(parse_backend(uri)), spec.prefix.empty() ? "" : "box") << uri;
+    EXPECT_EQ(backend_name(parse_backend(uri)), spec.prefix.empty() ? "" : name) << uri;
   }
 }
 
@@ -79,6 +80,25 @@ TEST(Address, ABadOneIsRefusedWithItsCause) {
                                                   {"cmd:" + std::string(9000, 'a'), "longer than"}};
   for (const auto& [uri, cause] : causes) {
     EXPECT_THAT(complaint_about(uri), HasSubstr(cause)) << uri;
+  }
+}
+
+TEST(Address, ALikelyMistakeGetsTheAddressThatWasMeant) {
+  const std::map<std::string, std::string> meant{
+      {"me@box", "ssh://me@box"},
+      {"box:22", "ssh://box:22"},
+      {"SSH:box", "ssh://box"},
+      {"python:3", "docker-run://python:3"},
+      {"python:3.12", "docker-run://python:3.12"},
+      {"docker://python:3.12", "docker-run://python:3.12"},
+      {"docker://library/python", "docker-run://library/python"},
+      {"kubernetes://space/pod", "k8s://space/pod"},
+      {"slurm", "slurm://"}};
+  for (const auto& [uri, hint] : meant) {
+    EXPECT_THAT(complaint_about(uri), ::testing::EndsWith("; did you mean '" + hint + "'?"));
+  }
+  for (const char* uri : {"box", "ssh://box:0", "ssh://", "http://box", "me@a b", "docker://a b"}) {
+    EXPECT_THAT(complaint_about(uri), ::testing::Not(HasSubstr("did you mean")));
   }
 }
 

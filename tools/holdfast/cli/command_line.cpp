@@ -68,6 +68,16 @@ void refuse_empty_values(const std::vector<std::string>& words) {
   }
 }
 
+/// The value of `--machine-arg` is another program's flag, which nothing here may take for its own.
+void join_machine_arguments(std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end() && *word != "--"; ++word) {
+    if (*word == "--machine-arg" && word + 1 != words.end()) {
+      *word += '=' + word[1];
+      word = words.erase(word + 1) - 1;
+    }
+  }
+}
+
 /// Removes `--` and all that follows it from `words`, and returns what followed.
 std::vector<std::string> take_after_dashes(std::vector<std::string>& words) {
   const auto dashes = std::ranges::find(words, "--");
@@ -117,6 +127,7 @@ void fill_positionals(Invocation& invocation, const Subcommand& command,
 
 std::optional<Invocation> parse_command_line(const Subcommand& command,
                                              std::vector<std::string> words) {
+  join_machine_arguments(words);
   std::vector<std::string> after_dashes = take_after_dashes(words);
   refuse_empty_values(words);
   CLI::App app;

@@ -80,6 +80,12 @@ bool check_python(Checklist& list, const Examination& found, const BackendAddres
     Checklist::skip("Python");
     return false;
   }
+  if (first.error_code == ErrorCode::pending) {
+    list.fail("Backend", first.error,
+              "allow a longer wait with --connect-timeout, or ask for less with --machine-arg.");
+    Checklist::skip("Python");
+    return false;
+  }
   if (first.error_code == ErrorCode::internal) {
     list.fail("Holdfast", first.error, "report this, with the log of --log-level debug.");
     return false;
@@ -156,7 +162,13 @@ int run_doctor(const Invocation& invocation) {
   } else {
     Checklist::skip("Round trip");
   }
-  if (!found.leftovers.empty()) {
+  if (!found.leftovers.empty() && traits_of(backend).makes_machines) {
+    // If the backend was never reached, the row above has said all that there is to mend.
+    if (found.first.error_code != ErrorCode::unreachable) {
+      list.fail("Clearing up", "the trial machine could not be reached to remove it",
+                "mend the link. Once it runs, that machine leaves by itself within minutes.");
+    }
+  } else if (!found.leftovers.empty()) {
     list.fail("Clearing up", "the trial kernel could not be reached to close it",
               "mend the link. That kernel exits by itself within minutes.");
   }
@@ -169,10 +181,12 @@ Subcommand doctor_command() {
   return {.name = "doctor",
           .summary = "Check that a backend can keep a kernel, and say what to fix",
           .usage = "[OPTIONS]",
-          .examples = "  holdfast doctor\n"
-                      "  holdfast doctor --backend ssh://me@box --python '~/venv/bin/python'\n",
-          .shown_settings = {"backend", "wire", "connect_timeout", "python", "cwd", "remote_dir",
-                             "ssh_config", "state_dir", "log_level", "trace"},
+          .examples =
+              "  holdfast doctor\n"
+              "  holdfast doctor --backend ssh://me@box --python '~/venv/bin/python'\n"
+              "  holdfast doctor --backend slurm://gpu --via ssh://login --connect-timeout 5m\n",
+          .shown_settings = {"backend", "machine_arg", "via", "wire", "connect_timeout", "python",
+                             "cwd", "remote_dir", "ssh_config", "state_dir", "log_level", "trace"},
           .run = run_doctor};
 }
 

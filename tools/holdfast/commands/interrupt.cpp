@@ -55,7 +55,7 @@ Subcommand interrupt_command() {
       .arguments = {{"--session", "NAME", "Whose cell to stop (default: default)"},
                     {"--child", "ID", "Stop the cell of this child of the session"},
                     {"--force", "", "Kill the cell's kernel, and lose what no checkpoint holds"}},
-      .shown_settings = {"backend", "wire", "connect_timeout", "ssh_config", "state_dir",
+      .shown_settings = {"backend", "via", "wire", "connect_timeout", "ssh_config", "state_dir",
                          "log_level"},
       .run = run_interrupt};
 }

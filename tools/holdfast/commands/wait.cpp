@@ -30,8 +30,8 @@ Subcommand wait_command() {
       .arguments = {{"--session", "NAME", "Whose cell to wait for (default: default)"},
                     {"--child", "ID", "Wait for the cell of this child of the session"},
                     {"--json", "", "Print the whole result as one line of JSON, and nothing else"}},
-      .shown_settings = {"backend", "wire", "connect_timeout", "reconnect_grace", "on_unreachable",
-                         "mask", "ssh_config", "state_dir", "log_level"},
+      .shown_settings = {"backend", "via", "wire", "connect_timeout", "reconnect_grace",
+                         "on_unreachable", "mask", "ssh_config", "state_dir", "log_level"},
       .run = run_wait};
 }
 

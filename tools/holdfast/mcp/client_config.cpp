@@ -16,7 +16,9 @@ namespace {
 using VariableNames = std::vector<std::string>;
 
 /// Those that Holdfast, or a program that it runs for this backend, would miss.
-VariableNames needed_variables(BackendKind kind) {
+VariableNames needed_variables(const BackendAddress& backend) {
+  // With `via`, only ssh runs here.
+  const BackendKind kind = backend.via.empty() ? backend.kind : BackendKind::ssh;
   // PATH finds the interpreter, the backend's program and the commands of tools.
   VariableNames names{"PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME"};
   if (kind == BackendKind::local) {
@@ -29,12 +31,17 @@ VariableNames needed_variables(BackendKind kind) {
   }
   // Docker may reach its engine by ssh, and a `cmd:` prefix may run any of these programs.
   names.insert(names.end(), {"SSH_AUTH_SOCK", "KRB5CCNAME", "XDG_RUNTIME_DIR"});
-  if (kind != BackendKind::ssh) {
+  const bool any = kind == BackendKind::cmd;
+  if (any || kind == BackendKind::docker || kind == BackendKind::docker_run) {
     names.insert(names.end(), {"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH",
                                "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_API_VERSION"});
   }
-  if (kind != BackendKind::ssh && kind != BackendKind::docker) {
-    names.insert(names.end(), {"KUBECONFIG", "SLURM_CONF"});
+  if (any || kind == BackendKind::k8s || kind == BackendKind::k8s_run) {
+    names.emplace_back("KUBECONFIG");
+  }
+  if (any || kind == BackendKind::slurm) {
+    names.insert(names.end(), {"SLURM_CONF", "SLURM_CONF_SERVER", "SBATCH_ACCOUNT",
+                               "SBATCH_PARTITION", "SBATCH_QOS"});
   }
   return names;
 }
@@ -112,7 +119,7 @@ ClientConfig client_config(const std::vector<std::string>& words, const AllSetti
   }
   const VariableNames secret = secret_variables(settings);
   Json variables = Json::object();
-  for (const std::string& name : needed_variables(settings.backend.kind)) {
+  for (const std::string& name : needed_variables(settings.backend)) {
     if (const auto value = environment(name); value && std::ranges::count(secret, name) == 0) {
       variables[name] = printed(*value);
     }

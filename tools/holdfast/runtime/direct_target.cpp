@@ -11,6 +11,10 @@ namespace {
 
 constexpr const char* default_session = "default";
 
+std::string shown_address(const std::string& uri) {
+  return printable(clean_text(uri, {}, limits::word_bytes));
+}
+
 } // namespace
 
 Target direct_target(const Invocation& invocation) {
@@ -21,7 +25,8 @@ Target direct_target(const Invocation& invocation) {
 }
 
 std::string shown_backend(const BackendAddress& backend) {
-  return printable(clean_text(backend.uri, {}, limits::word_bytes));
+  return shown_address(backend.uri) +
+         (backend.via.empty() ? "" : " via " + shown_address(backend.via));
 }
 
 std::string target_flags(const Target& target) {
@@ -33,7 +38,10 @@ std::string target_flags(const Target& target) {
     flags += " --child " + quote_word(printable(*target.owner.child));
   }
   if (traits_of(target.backend).remote) {
-    flags += " --backend " + quote_word(shown_backend(target.backend));
+    flags += " --backend " + quote_word(shown_address(target.backend.uri));
+  }
+  if (!target.backend.via.empty()) {
+    flags += " --via " + quote_word(shown_address(target.backend.via));
   }
   return flags;
 }
