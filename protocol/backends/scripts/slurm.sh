@@ -26,15 +26,16 @@ forget_variables() {
   unset SBATCH_ARRAY_INX SBATCH_CLUSTERS SBATCH_WAIT
 }
 
-# Sets `job`, `state`, `reason`, `node` and `start` to those of the session's job, if it has one.
-# `twins` are later copies of it, `ending` is a job that is being cleaned up, and `rows` has them all.
+# Sets `job`, `state`, `reason`, `node`, `start` and `end` to those of the session's job, if any.
+# `twins` are later copies of it, `ending` is a job that is being cleaned up, and `rows` has all.
 list_jobs() {
-  rows=$(squeue --noheader --all --states=all --user="$(id -u)" --name="$machine" --sort=i \
-    --Format='JobID:|,State:|,Reason:|,BatchHost:|,StartTime:|,exit_code:|,Comment:|' \
+  rows=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --user="$(id -u)" \
+    --name="$machine" --sort=i \
+    --Format='JobID:|,State:|,Reason:|,BatchHost:|,StartTime:|,EndTime:|,exit_code:|,Comment:|' \
     2>&1 </dev/null) || refuse lasting "${rows:-squeue failed}"
-  rows=$(printf '%s\n' "$rows" | grep "^[0-9][0-9]*\(|[^|]*\)\{5\}|$label|\$")
+  rows=$(printf '%s\n' "$rows" | grep "^[0-9][0-9]*\(|[^|]*\)\{6\}|$label|\$")
   job='' state='' twins='' ending=''
-  while IFS='|' read -r its_id its_state its_reason its_node its_start _; do
+  while IFS='|' read -r its_id its_state its_reason its_node its_start its_end _; do
     case $its_state in
     '' | BOOT_FAIL | CANCELLED | COMPLETED | DEADLINE | FAILED | NODE_FAIL | OUT_OF_MEMORY) ;;
     PREEMPTED | REVOKED | TIMEOUT) ;;
@@ -43,7 +44,7 @@ list_jobs() {
       # Ids wrap around, so a job that has started wins over a lower one that waits.
       if [ -z "$job" ] || { [ "$state" = PENDING ] && [ "$its_state" != PENDING ]; }; then
         twins="$twins${job:+ $job}"
-        job=$its_id state=$its_state reason=$its_reason node=$its_node start=$its_start
+        job=$its_id state=$its_state reason=$its_reason node=$its_node start=$its_start end=$its_end
       else
         twins="$twins $its_id"
       fi
@@ -94,6 +95,7 @@ check_arguments() {
 batch_script() {
   cat <<SCRIPT
 #!/bin/sh
+trap '' USR1
 export HOLDFAST_JOB=$machine-\$SLURM_JOB_ID HOLDFAST_CHECKPOINTS=$(quoted "$store")
 export HOLDFAST_KEEPER=\$HOLDFAST_JOB-kernels
 $exec_python -c 'import sys;m=sys.modules["keeper"]=type(sys)("keeper")
@@ -113,7 +115,7 @@ refuse_if_start_failed() {
     return
   fi
   [ "$last" != "$ending" ] || refuse pending "job $last is ending"
-  IFS='|' read -r _ its_state its_reason its_node _ status _ <<ROW
+  IFS='|' read -r _ its_state its_reason its_node _ _ status _ <<ROW
 $(row_of "$last")
 ROW
   rm -f "$store/submitted"
@@ -178,7 +180,10 @@ make_job() {
 }
 
 refuse_as_queued() {
-  case $start in [0-9]*) start=", expected to start at $start" ;; *) start= ;; esac
+  case $start in
+  [0-9]*) start=", expected to start at $(date -d "@$start" '+%F %T %Z')" ;;
+  *) start= ;;
+  esac
   # The host asks again at once, and the controller is shared by everybody.
   [ -n "${submitted-}" ] || [ "$reason" = None ] || sleep 0.5
   refuse pending "job $job is queued ($reason)$start"
@@ -186,6 +191,11 @@ refuse_as_queued() {
 
 run_step() {
   [ "$state" = RUNNING ] || refuse pending "job $job is $state"
+  # Slurm refuses steps once the limit has passed, which the job may not know if it was just lowered.
+  if [ "$end" -le "$(date +%s)" ] 2>/dev/null; then
+    scancel --quiet --batch --signal=USR1 "$job" </dev/null
+    refuse pending "job $job has reached its time limit, and is ending"
+  fi
   exec srun --jobid="$job" --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --nodelist="$node" \
     --job-name=$label --mpi=none --cpu-bind=none --unbuffered --quiet \
     /bin/sh -c "command -v ${exec_python#exec } >/dev/null || { echo \"\$0\" >&2; exit 1; }

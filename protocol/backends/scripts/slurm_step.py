@@ -3,10 +3,14 @@
 Slurm kills all that a step started when the step ends. So this hands its stdin, stdout and stderr
 to slurm_job.py, which runs COMMAND in the batch step, and exits as that did.
 """
-import os
 import sys
-from _socket import AF_UNIX, SCM_RIGHTS, SO_PEERCRED, SOL_SOCKET, socket
-from time import sleep
+
+# With `-c`, a user's file in the working directory could stand in for a standard module.
+sys.path[:] = filter(None, sys.path)
+
+import os  # noqa: E402
+from _socket import AF_UNIX, SCM_RIGHTS, SO_PEERCRED, SOL_SOCKET, socket  # noqa: E402
+from time import sleep  # noqa: E402
 
 ATTEMPTS = 25
 ATTEMPT_SECONDS = 0.02

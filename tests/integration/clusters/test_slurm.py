@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import unittest
+from datetime import datetime
 from pathlib import Path
 
 from harness import PATIENCE, ProgramTest, is_running, wait_until
@@ -67,8 +68,9 @@ class SlurmTest(ProgramTest):
     def wait_for_end(self, job):
         wait_until(lambda: field(job, "T") not in ("RUNNING", "COMPLETING"), "the job has ended")
 
-    def set_end(self, job, end):
-        slurm("scontrol", "update", f"JobId={job}", f"EndTime={end}")
+    def bring_limit_near(self, job):
+        """A limit is whole minutes, but the end can be set to the second."""
+        slurm("scontrol", "update", f"JobId={job}", "EndTime=now+2seconds")
         slurm("scancel", "--batch", "--signal=USR1", job)
 
     def replace_tool(self, name, script):
@@ -79,8 +81,8 @@ class SlurmTest(ProgramTest):
         path.chmod(0o755)
         self.env["PATH"] = f"{path.parent}:{os.environ['PATH']}"
 
-    def queue(self, *flags):
-        result = self.exec_json("1", "--backend", "slurm://closed", "--connect-timeout", "2", *flags)
+    def queue(self):
+        result = self.exec_json("1", "--backend", "slurm://closed", "--connect-timeout", "4")
         self.assert_has(result, error_code="pending", ran="no")
         return result
 
@@ -183,7 +185,7 @@ class OneJob(SlurmTest):
             (self.stores / name / "jobs").touch()
             os.utime(self.stores / name / "jobs", None if name == "holdfast-used" else (0, 0))
             os.utime(self.stores / name, (0, 0))
-        self.queue()
+        self.output("1")
         self.close()
         self.assertEqual(sorted(os.listdir(self.stores)), ["holdfast-used", "other"])
 
@@ -201,7 +203,7 @@ class Endings(SlurmTest):
         server.run("x = 'busy'", child="busy")
         self.output("x = 'absent'", "--session", "s", "--child", "absent", *SAVING)
         call = self.start_long_cell(server, child="busy")
-        self.set_end(job, "now+2seconds")
+        self.bring_limit_near(job)
 
         result = server.result(call)
         self.assert_has(result, error_code="kernel_died", ran="yes")
@@ -220,7 +222,7 @@ class Endings(SlurmTest):
 
     def test_without_checkpoints_the_time_limit_is_told_even_once_slurm_forgot_the_job(self):
         job = self.output(JOB + "; x = 1")
-        self.set_end(job, "now+2seconds")
+        self.bring_limit_near(job)
         self.wait_for_end(job)
         self.replace_tool("squeue", f'$real "$@" | sed "/^{job}|/d"')
         result = self.exec_json("x")
@@ -228,10 +230,24 @@ class Endings(SlurmTest):
         self.assert_has(result["kernel"], cause="time_limit", state_lost=True, restored=None)
 
     def test_a_job_whose_limit_was_raised_stays(self):
+        looks = self.root / "looks"
+        # The job is told of a near end at its first look, and of the true one at the next.
+        self.replace_tool("squeue", f"""[ "$HOLDFAST_JOB" ] || exec $real "$@"
+            echo >>{looks}; [ "$(wc -l <{looks})" = 1 ] || exec $real "$@"
+            rows=$($real "$@"); now=$(date +%s)
+            echo "$rows" | awk -F'|' -v OFS='|' -v now=$now '{{$4 = now; $5 = now + 4; print}}'""")
         job = self.output(JOB + "; x = 41")
-        self.set_end(job, "now+4seconds")
-        slurm("scontrol", "update", f"JobId={job}", "EndTime=now+1hour")
-        self.assertEqual(self.output("import time; time.sleep(4); print(x)"), "41")
+        wait_until(lambda: looks.read_text() == "\n\n", "the job has looked again")
+        self.assertEqual(self.output(JOB + "; print(x)").split(), [job, "41"])
+
+    def test_a_call_to_a_job_whose_limit_was_lowered_into_the_past_gets_the_next_job(self):
+        job = self.output(JOB + "; x = 41", *SAVING)
+        slurm("scontrol", "update", f"JobId={job}", "EndTime=now+1seconds")
+        end = datetime.fromisoformat(field(job, "e"))
+        wait_until(lambda: datetime.now() > end, "the limit has passed")
+        result = self.exec_json("x", *SAVING)
+        self.assert_has(result, value="41")
+        self.assert_has(result["kernel"], cause="time_limit")
 
     def test_scancel_ends_the_kernel_as_removed(self):
         server = self.serve()
@@ -268,7 +284,7 @@ class Endings(SlurmTest):
         conf.write_text(Path(os.environ["SLURM_CONF"]).read_text()
                         + "SlurmctldPort=6899\nMessageTimeout=1\n")
         self.env["SLURM_CONF"] = str(conf)
-        result = self.exec_json("x", "--connect-timeout", "3")
+        result = self.exec_json("x", "--connect-timeout", "4")
         self.env["SLURM_CONF"] = os.environ["SLURM_CONF"]
         self.assert_has(result, error_code="unreachable", ran="no")
         self.assertIn("Unable to contact slurm controller", result["error"])
