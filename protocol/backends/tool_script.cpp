@@ -42,6 +42,7 @@ std::string variables_of(const ScriptTerms& terms) {
     set("keeper", embedded_script("keeper.py"));
   }
   if (backend.kind == BackendKind::slurm) {
+    // The two programs that slurm.sh runs in the job.
     set("slurm_step", embedded_script("slurm_step.py"));
     set("slurm_job", terms.use == MachineUse::make ? embedded_script("slurm_job.py") : "");
   }

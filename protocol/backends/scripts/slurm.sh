@@ -55,6 +55,10 @@ $rows
 ROWS
 }
 
+no_python_on() {
+  printf %s "no Python at '$python' on $1 (set --python)"
+}
+
 row_of() {
   printf '%s\n' "$rows" | grep "^$1|"
 }
@@ -100,7 +104,8 @@ export HOLDFAST_JOB=$machine-\$SLURM_JOB_ID HOLDFAST_CHECKPOINTS=$(quoted "$stor
 export HOLDFAST_KEEPER=\$HOLDFAST_JOB-kernels
 $exec_python -c 'import sys;m=sys.modules["keeper"]=type(sys)("keeper")
 exec(open(3,"rb").read(),vars(m));exec(sys.stdin.buffer.read())' \\
-  $idle $label $(quoted "$(command -v squeue)") $(quoted "$(command -v scancel)") 3<<'KEEPER' <<'JOB'
+  $idle $label $(quoted "$(command -v squeue)") $(quoted "$(command -v scancel)") \\
+  3<<'KEEPER' <<'JOB'
 $keeper
 KEEPER
 $slurm_job
@@ -120,7 +125,8 @@ $(row_of "$last")
 ROW
   rm -f "$store/submitted"
   case $its_state:$status in
-  FAILED:32256 | FAILED:32512) refuse no_python "no Python at '$python' on $its_node (set --python)" ;;
+  # These are the wait statuses of a shell that could not run a program.
+  FAILED:32256 | FAILED:32512) refuse no_python "$(no_python_on "$its_node")" ;;
   FAILED:* | BOOT_FAIL:* | DEADLINE:* | OUT_OF_MEMORY:*)
     refuse lasting "job $last ended as $its_state ($its_reason) before it could start a kernel." \
       "To see what it printed, add --machine-arg=--output=FILE"
@@ -137,8 +143,8 @@ prune_stores() {
 }
 
 submit() {
-  said=$(batch_script | sbatch --output=/dev/null ${address:+"--partition=$address"} "$@" --parsable \
-    --job-name="$machine" --comment=$label --dependency=singleton --no-requeue 2>&1)
+  said=$(batch_script | sbatch --output=/dev/null ${address:+"--partition=$address"} "$@" \
+    --parsable --job-name="$machine" --comment=$label --dependency=singleton --no-requeue 2>&1)
   status=$?
   submitted=$(printf '%s\n' "$said" | sed -n 's/^\([0-9][0-9]*\)\(;.*\)\{0,1\}$/\1/p')
   [ -z "$submitted" ] || echo "$submitted" >"$store/submitted"
@@ -151,7 +157,8 @@ submit() {
   fi
   [ -z "$job$submitted" ] || return 0
   case $status:$said in
-  *'Unable to contact'* | *'timed out'* | *'Zero Bytes'* | *'onnection'* | *'emporarily'* | *: | 1[2-9]?:*)
+  *'Unable to contact'* | *'timed out'* | *'Zero Bytes'* | *'onnection'* | *'emporarily'* | \
+    *: | 1[2-9]?:*)
     refuse passing "${said:-sbatch ended without an answer}"
     ;;
   esac
@@ -191,7 +198,7 @@ refuse_as_queued() {
 
 run_step() {
   [ "$state" = RUNNING ] || refuse pending "job $job is $state"
-  # Slurm refuses steps once the limit has passed, which the job may not know if it was just lowered.
+  # Slurm refuses steps past the limit. If that was just lowered, the job may not know it yet.
   if [ "$end" -le "$(date +%s)" ] 2>/dev/null; then
     scancel --quiet --batch --signal=USR1 "$job" </dev/null
     refuse pending "job $job has reached its time limit, and is ending"
@@ -199,12 +206,12 @@ run_step() {
   exec srun --jobid="$job" --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --nodelist="$node" \
     --job-name=$label --mpi=none --cpu-bind=none --unbuffered --quiet \
     /bin/sh -c "command -v ${exec_python#exec } >/dev/null || { echo \"\$0\" >&2; exit 1; }
-      $exec_python -S -c \"\$@\"" "hf1-refused no_python no Python at '$python' on $node (set --python)" \
+      $exec_python -S -c \"\$@\"" "hf1-refused no_python $(no_python_on "$node")" \
     "$slurm_step" "$machine-$job" "$use" "$runner"
 }
 
 # Kernels get SIGTERM, and don't save once their folder has gone. One may be saving already, so the
-# store is removed again after the job has ended. A node's clean-up may take long, and is not awaited.
+# store is removed again after the job has ended. A node's slow clean-up is awaited only briefly.
 remove_job() {
   if [ -n "$job" ]; then
     # shellcheck disable=SC2086 # These are numbers.

@@ -8,7 +8,7 @@ import unittest
 from datetime import datetime
 from pathlib import Path
 
-from harness import PATIENCE, ProgramTest, is_running, wait_until
+from harness import PATIENCE, ProgramTest, is_running, until_exists, wait_until
 
 if os.environ.get("HOLDFAST_TEST_CLUSTER") != "slurm":
     raise unittest.SkipTest("needs the cluster of `faults/rigs/with_cluster slurm`")
@@ -199,7 +199,12 @@ class Endings(SlurmTest):
 
     def test_at_the_time_limit_every_owner_goes_on_in_a_new_job_with_its_variables(self):
         server = self.serve(*SAVING)
-        job = server.run(JOB + "; x = 'parent'")["output"].strip()
+        later = until_exists("go") + "x = 'parent'; open('done', 'w').close()"
+        job = server.run(JOB + "; import threading; x = 'early'; threading.Thread("
+                         f"target=exec, args=[{later!r}, globals()]).start()")["output"].strip()
+        # Only a checkpoint that is saved as the kernel ends can hold what the thread does now.
+        wait_until(lambda: any(self.stores.glob("*/*/manifest")), "there is a checkpoint")
+        self.let_it_print()
         server.run("x = 'busy'", child="busy")
         self.output("x = 'absent'", "--session", "s", "--child", "absent", *SAVING)
         call = self.start_long_cell(server, child="busy")
