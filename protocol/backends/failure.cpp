@@ -98,6 +98,8 @@ private:
     failure.cause = refusal.cause;
     if (refusal.code == ErrorCode::pending) {
       failure.message = backend_.uri + " is not ready yet: " + refusal.reason;
+    } else if (refusal.code == ErrorCode::no_python) {
+      failure.message = backend_.uri + ": " + refusal.reason;
     }
     return failure;
   }

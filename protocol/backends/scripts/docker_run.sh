@@ -46,10 +46,10 @@ drop_new_volume() {
   [ -n "$volume" ] || docker volume rm "$machine" </dev/null >/dev/null 2>&1
 }
 
-# Docker's words, without its advice to read the help.
+# Docker's words, without a container's id and the advice to read the help.
 complaint() {
-  printf '%s\n' "$1" | sed -e "/docker run --help/d" -e '/^Usage:/d' -e '/^$/d' -e 's/^docker: //' |
-    tail -n 3
+  printf '%s\n' "$1" | sed -e "/docker run --help/d" -e '/^Usage:/d' -e '/^[0-9a-f]*$/d' \
+    -e 's/^docker: //' | tail -n 3
 }
 
 read_arguments() {
@@ -94,6 +94,8 @@ pull() {
 explain_failed_run() {
   case $1 in
     *'is already in use'*) refuse passing "another call is making its container" ;;
+    # Docker has taken the image for a flag's value, and the shell's `-c` for a flag of its own.
+    *'"case $0 in'*'--cpu-shares'*) refuse permanent "the last machine_arg, $previous, lacks its value" ;;
     *'No such image'* | *'does not match the specified platform'* | *'does not provide the specified platform'*)
       # If the image is there, Docker has taken one of the user's arguments for its name.
       if [ -n "$may_pull" ] && { [ -n "$platform" ] || [ "${1#*"${address##*/}"}" != "$1" ]; }; then

@@ -124,8 +124,10 @@ TEST_P(DockerRun, AnIdleContainerLeavesWithoutAHostAndItsVariablesComeBack) {
   flags["--checkpoint"] = "auto";
   cell("x = 41");
   const std::string name = containers();
-  cell("x += 1", {{"idle_timeout", 0.2}});
   crash_host();
+  flags["--idle-timeout"] = "0.2";
+  EXPECT_EQ(command({"exec", "--session=a", "x += 1"}).code, 0);
+  flags.erase("--idle-timeout");
   rigs::wait_until("the container has left", [&] { return containers().empty(); });
 
   const auto next = cell("x, os.getuid()");
