@@ -22,6 +22,18 @@ if(TCMALLOC_LIBRARY AND NOT HOLDFAST_SANITIZE)
 endif()
 set_source_files_properties(sim/main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
+# with_cluster and its parts, as the rows of a table, so that an installed holdfast-sim has them too.
+set(rigs "${PROJECT_SOURCE_DIR}/faults/rigs")
+file(GLOB parts CONFIGURE_DEPENDS RELATIVE "${rigs}" "${rigs}/with_cluster" "${rigs}/cluster/*")
+set(rows "")
+foreach(part ${parts})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${rigs}/${part}")
+  file(READ "${rigs}/${part}" text)
+  string(APPEND rows "{\"${part}\", R\"script(${text})script\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/cluster_scripts.inc CONTENT "@rows@" @ONLY)
+target_include_directories(holdfast-sim PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+
 # Lends the benchmark an sshd or a container.
 add_executable(holdfast-rig benchmark/rig.cpp)
 target_link_libraries(holdfast-rig PRIVATE holdfast_faults)

@@ -20,6 +20,8 @@ constexpr Duration time_to_finish = 50ms;
 
 std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t machines) {
   const bool docker = target == BackendKind::docker;
+  const bool container = docker || target == BackendKind::k8s;
+  const bool slurm = target == BackendKind::slurm;
   const bool local = target == BackendKind::local;
   switch (kind) {
   case ssh_stall:
@@ -28,22 +30,27 @@ std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t mach
     if (local) {
       return "the local target has no link that could stall or be slow";
     }
+    if (slurm) {
+      return "srun has no single link that a proxy could stall or slow down";
+    }
     [[fallthrough]];
   case ssh_drop:
   case connection_refused:
-    return docker && machines > 1 ? "all containers share one link to their engine" : "";
+    return container && machines > 1 ? "all containers share one link to their engine" : "";
   case container_restart:
   case container_remove:
-    if (local) {
-      return "it needs --on ssh or --on docker";
+    if (local || slurm) {
+      return "it needs --on ssh, --on docker or --on k8s";
     }
-    return docker || rigs::SshRig::can_be_a_machine()
+    return container || rigs::SshRig::can_be_a_machine()
                ? ""
                : "sshd can't be given a PID namespace here; use --on docker";
   case container_pause:
+    return docker ? "" : "it needs a container that can be paused; use --on docker";
   case oom:
+    return container || slurm ? "" : "it needs a container; use --on docker";
   case zombie:
-    return docker ? "" : "it needs a container; use --on docker";
+    return container ? "" : "it needs a container; use --on docker";
   case no_fork:
   case read_only_disk:
   case disk_full:

@@ -26,7 +26,8 @@ struct RealRun {
 /// so threads may play several at once.
 class RealTarget {
 public:
-  /// `kind` is `local`, `ssh` or `docker`, and `holdfast` the program. Throws `rigs::Unavailable`.
+  /// `kind` is `local`, `ssh`, `docker`, or under `with_cluster` `k8s` or `slurm`. `holdfast` is
+  /// the program. Throws `rigs::Unavailable`.
   RealTarget(BackendKind kind, std::filesystem::path holdfast);
   RealTarget(const RealTarget&) = delete;
   RealTarget& operator=(const RealTarget&) = delete;

@@ -294,6 +294,9 @@ std::vector<std::string> RealTestTarget::leftovers() const {
       }
     }
   }
+  if (all_known && environment_.has_made_machines()) {
+    found.emplace_back("a job is still there");
+  }
   return found;
 }
 

@@ -10,16 +10,19 @@ namespace {
 constexpr std::size_t container_megabytes = 96;
 constexpr std::size_t kernel_megabytes = 32;
 
+std::string megabytes_for(const TestEnvironment::Layout& layout) {
+  return std::to_string(container_megabytes + layout.kernels * kernel_megabytes);
+}
+
+/// This machine, reached directly or through a Slurm partition.
 class LocalMachine final : public RealMachine {
 public:
-  explicit LocalMachine(std::size_t number) : number_(number) {}
+  LocalMachine(BackendKind kind, std::size_t number) : address_(machine_address(kind, number)) {}
 
-  [[nodiscard]] std::string uri() const override {
-    return machine_address(BackendKind::local, number_).uri;
-  }
+  [[nodiscard]] std::string uri() const override { return address_.uri; }
 
 private:
-  std::size_t number_;
+  BackendAddress address_;
 };
 
 class SshMachine final : public RealMachine {
@@ -97,14 +100,48 @@ private:
   bool gone_ = false;
 };
 
+class PodMachine final : public RealMachine {
+public:
+  PodMachine(const rigs::Pod::Options& options, rigs::TcpProxy& proxy)
+      : pod_(options), proxy_(proxy) {}
+
+  [[nodiscard]] std::string uri() const override { return pod_.uri(); }
+  rigs::TcpProxy* network() override { return &proxy_; }
+  [[nodiscard]] rigs::Finished run(const std::string& program) const override {
+    return pod_.exec({program});
+  }
+
+  void switch_power(Power /*from*/, Power to) override {
+    if (to == Power::removed) {
+      pod_.remove();
+    } else if (to == Power::stopped) {
+      pod_.stop();
+    } else {
+      pod_.start();
+    }
+  }
+
+private:
+  rigs::Pod pod_;
+  rigs::TcpProxy& proxy_;
+};
+
 } // namespace
 
 BackendAddress machine_address(BackendKind kind, std::size_t number) {
   const std::string name = number == 0 ? "box" : "box" + std::to_string(number + 1);
-  if (kind != BackendKind::local) {
-    return {kind, (kind == BackendKind::ssh ? "ssh://" : "docker://") + name};
+  switch (kind) {
+  case BackendKind::ssh:
+    return {kind, "ssh://" + name};
+  case BackendKind::docker:
+    return {kind, "docker://" + name};
+  case BackendKind::k8s:
+    return {kind, "k8s://default/" + name};
+  case BackendKind::slurm:
+    return {kind, "slurm://" + name};
+  default:
+    return number == 0 ? BackendAddress{} : BackendAddress{BackendKind::cmd, "cmd:env BOX=" + name};
   }
-  return number == 0 ? BackendAddress{} : BackendAddress{BackendKind::cmd, "cmd:env BOX=" + name};
 }
 
 TestEnvironment::TestEnvironment(const Layout& layout)
@@ -117,13 +154,17 @@ TestEnvironment::TestEnvironment(const Layout& layout)
     std::filesystem::create_directories(kernels(number));
     std::filesystem::create_directories(faults(number));
     if (layout.kind == BackendKind::local) {
-      machines_.push_back(std::make_unique<LocalMachine>(number));
+      machines_.push_back(std::make_unique<LocalMachine>(layout.kind, number));
     }
   }
   if (layout.kind == BackendKind::ssh) {
     add_ssh_servers(layout.machines);
   } else if (layout.kind == BackendKind::docker) {
     add_containers(layout);
+  } else if (layout.kind == BackendKind::k8s) {
+    add_pods(layout);
+  } else if (layout.kind == BackendKind::slurm) {
+    add_partitions(layout);
   }
 }
 
@@ -158,11 +199,28 @@ void TestEnvironment::add_containers(const Layout& layout) {
   host_environment_.insert({{"DOCKER_HOST", "unix://" + socket.string()},
                             {"DOCKER_CONTEXT", {}},
                             {"DOCKER_TLS_VERIFY", {}}});
-  const rigs::Container::Options options{
-      .memory = std::to_string(container_megabytes + layout.kernels * kernel_megabytes) + "m",
-      .shared = shared()};
+  const rigs::Container::Options options{.memory = megabytes_for(layout) + "m", .shared = shared()};
   while (machines_.size() < layout.machines) {
     machines_.push_back(std::make_unique<DockerMachine>(*layout.engine, options, proxy));
+  }
+}
+
+void TestEnvironment::add_pods(const Layout& layout) {
+  rigs::TcpProxy& proxy = engine_proxy_.emplace(rigs::kubernetes_port);
+  const auto config = scratch_.path() / "kubeconfig";
+  rigs::write_file(config, rigs::kubeconfig_through(proxy.port()));
+  host_environment_["KUBECONFIG"] = config;
+  const rigs::Pod::Options options{.memory = megabytes_for(layout) + "Mi", .shared = shared()};
+  while (machines_.size() < layout.machines) {
+    machines_.push_back(std::make_unique<PodMachine>(options, proxy));
+  }
+}
+
+void TestEnvironment::add_partitions(const Layout& layout) {
+  host_flags_.insert(host_flags_.end(), {"--machine-arg=" + jobs_.emplace().option(),
+                                         "--machine-arg=--mem=" + megabytes_for(layout) + "M"});
+  while (machines_.size() < layout.machines) {
+    machines_.push_back(std::make_unique<LocalMachine>(layout.kind, machines_.size()));
   }
 }
 

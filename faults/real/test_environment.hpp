@@ -1,5 +1,6 @@
 #pragma once
 
+#include "faults/rigs/cluster_rig.hpp"
 #include "faults/rigs/docker_rig.hpp"
 #include "faults/rigs/tcp_proxy.hpp"
 #include "protocol/backends/backend_address.hpp"
@@ -47,6 +48,9 @@ public:
   /// Throws unless a machine can run programs from `shared` and reach a socket in it.
   void check_usable();
 
+  /// Whether a machine that Holdfast made for this run is still there.
+  [[nodiscard]] bool has_made_machines() const { return jobs_ && jobs_->any(); }
+
   RealMachine& machine(std::size_t number) { return *machines_.at(number); }
   /// A directory that every machine sees under this same path.
   [[nodiscard]] std::filesystem::path shared() const { return scratch_.path() / "far"; }
@@ -64,12 +68,15 @@ public:
 private:
   void add_ssh_servers(std::size_t count);
   void add_containers(const Layout& layout);
+  void add_pods(const Layout& layout);
+  void add_partitions(const Layout& layout);
 
   rigs::Scratch scratch_;
   Argv host_flags_;
   EnvironmentChanges host_environment_;
-  /// The proxy in front of the Docker engine, which all containers share.
+  /// The proxy in front of the Docker engine or the API server, which all containers share.
   std::optional<rigs::TcpProxy> engine_proxy_;
+  std::optional<rigs::JobGroup> jobs_;
   std::vector<std::unique_ptr<RealMachine>> machines_;
 };
 

@@ -4,6 +4,7 @@
 #include "protocol/schema/owner.hpp"
 #include "protocol/schema/wording.hpp"
 #include "tools/sim/commands.hpp"
+#include "tools/sim/in_cluster.hpp"
 #include "tools/sim/output.hpp"
 
 #include <CLI/App.hpp>
@@ -67,7 +68,7 @@ void add_jobs(CLI::App& command, Options& options) {
 void add_target(CLI::App& command, Options& options) {
   command.add_option("--on", options.target, "Where to play (default: sim)")
       ->type_name("TARGET")
-      ->check(CLI::IsMember({"sim", "local", "ssh", "docker"}));
+      ->check(CLI::IsMember({"sim", "local", "ssh", "docker", "k8s", "slurm"}));
 }
 
 void add_campaign_flags(CLI::App& command, Options& options) {
@@ -187,6 +188,9 @@ int run_program(int argc, char** argv) {
     return app.exit(error) == 0 ? exit_code::held : exit_code::usage;
   }
   check_outputs(options);
+  if (needs_cluster(options)) {
+    return run_in_cluster(options, {argv + 1, argv + argc});
+  }
   if (app.got_subcommand("run")) {
     return options.target == "sim" ? run_command(options) : real_run_command(options);
   }

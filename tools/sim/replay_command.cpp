@@ -20,7 +20,7 @@ using namespace faults;
 /// Reads every file before anything is set up, so that a bad one fails at once.
 std::vector<Scenario> read_files(const Options& options) {
   if (options.compare && options.target == "sim") {
-    throw UsageError("--compare needs a real target: add --on local, --on ssh or --on docker");
+    throw UsageError("--compare needs a real target: add --on local, ssh, docker, k8s or slurm");
   }
   if (options.trace && options.files.size() > 1) {
     throw UsageError("--trace takes the history of one scenario file, not of several");

@@ -42,6 +42,8 @@ std::unique_ptr<faults::RealTarget> open_target(const std::string& name) {
   faults::stop_on_signals();
   const BackendKind kind = name == "ssh"      ? BackendKind::ssh
                            : name == "docker" ? BackendKind::docker
+                           : name == "k8s"    ? BackendKind::k8s
+                           : name == "slurm"  ? BackendKind::slurm
                                               : BackendKind::local;
   return on_rig("--on " + name + " can't run here", [&] {
     return std::make_unique<faults::RealTarget>(kind, faults::find_holdfast());

@@ -16,3 +16,7 @@ foreach(place local ssh docker modal)
       TIMEOUT 900 SKIP_REGULAR_EXPRESSION "(ssh|Docker) skipped: ")
   endforeach()
 endforeach()
+
+foreach(kind k8s slurm)
+  holdfast_cluster_test(end_to_end.${kind} ${kind} $<TARGET_FILE:end_to_end_tests> --gtest_filter=*/${kind}_stream)
+endforeach()

@@ -21,7 +21,8 @@ protected:
   std::string checkpoint_count() { return aside("print(len(os.listdir('checkpoints')), end='')"); }
 };
 
-HOLDFAST_INSTANTIATE_AT(Checkpoints, Place::local, Place::ssh, Place::docker);
+HOLDFAST_INSTANTIATE_AT(Checkpoints, Place::local, Place::ssh, Place::docker, Place::k8s,
+                        Place::slurm);
 
 const std::string definitions = R"(rows = [1, 2]; alias = rows
 class Tally:

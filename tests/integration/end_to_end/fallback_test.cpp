@@ -36,7 +36,8 @@ os.execv(sys.executable, [sys.executable] + sys.argv[1:]))");
         Json::parse(R"({"tools": [{"name": "echo", "parameters": {"properties": {"n": {}}}}]})"));
   }
 };
-HOLDFAST_INSTANTIATE_AT(Fallback, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_INSTANTIATE_AT(Fallback, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                        Place::slurm);
 
 TEST_P(Fallback, WithoutForkEachCellRunsOnceInAProcessOfItsOwn) {
   forbid_fork();

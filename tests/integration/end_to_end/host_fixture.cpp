@@ -11,20 +11,22 @@ using ::testing::AssertionSuccess;
 
 const std::string imports = "import os, sys, time, subprocess\n";
 
-/// An engine and a container take seconds to make, so the tests of one process share them.
-class SharedDocker : public ::testing::Environment {
+/// An engine, a container and a pod take seconds to make, so the tests of one process share them.
+class SharedMachines : public ::testing::Environment {
 public:
   void TearDown() override {
     container.reset();
     rig.reset();
+    pod.reset();
   }
 
   std::optional<rigs::DockerRig> rig;
   std::optional<rigs::Container> container;
+  std::optional<rigs::Pod> pod;
 };
 
 // NOLINTNEXTLINE(cert-err58-cpp): GoogleTest owns it.
-auto* const shared = static_cast<SharedDocker*>(AddGlobalTestEnvironment(new SharedDocker));
+auto* const shared = static_cast<SharedMachines*>(AddGlobalTestEnvironment(new SharedMachines));
 
 std::string shown(const Json& result) {
   return result.dump().substr(0, 2000);
@@ -57,7 +59,7 @@ AssertionResult lost(const Json& result, const std::string& cause) {
 }
 
 std::string name_of(const Setting& setting) {
-  constexpr std::array places{"local_", "ssh_", "docker_", "modal_"};
+  constexpr std::array places{"local_", "ssh_", "docker_", "modal_", "k8s_", "slurm_"};
   return std::string(places.at(static_cast<std::size_t>(setting.place))) + setting.wire;
 }
 
@@ -94,6 +96,10 @@ void HostTest::SetUp() {
     use_shared_container();
   } else if (GetParam().place == Place::modal) {
     use_modal_stand_in();
+  } else if (GetParam().place == Place::k8s) {
+    use_shared_pod();
+  } else if (GetParam().place == Place::slurm) {
+    use_slurm();
   }
 }
 
@@ -101,7 +107,7 @@ void HostTest::TearDown() {
   if (host_ && HasFailure()) {
     std::cout << "The host's log:\n" << host_->log();
   }
-  if (host_ && container_ != nullptr && !own_container_) {
+  if (host_ && (container_ != nullptr || pod_ != nullptr) && !own_container_) {
     const auto listed = host_->call("sessions", Json::object());
     for (const auto& entry : listed["sessions"]) {
       host_->call("close", {{"session", entry["session"]}});
@@ -148,6 +154,23 @@ void HostTest::use_modal_stand_in() {
   flags["--backend"] = "modal://sb-test";
 }
 
+void HostTest::use_shared_pod() {
+  if (!rigs::is_in_cluster("k8s")) {
+    GTEST_SKIP() << "this runs only under faults/rigs/with_cluster k8s";
+  }
+  pod_ = shared->pod ? &*shared->pod : &shared->pod.emplace(rigs::Pod::Options{});
+  flags["--backend"] = pod_->uri();
+  aside("");
+}
+
+void HostTest::use_slurm() {
+  if (!rigs::is_in_cluster("slurm")) {
+    GTEST_SKIP() << "this runs only under faults/rigs/with_cluster slurm";
+  }
+  flags["--backend"] = "slurm://";
+  flags["--machine-arg"] = jobs_.emplace().option();
+}
+
 rigs::Container& HostTest::use_container(const rigs::Container::Options& options) {
   container_ = &own_container_.emplace(*shared->rig, options);
   flags["--backend"] = container_->uri();
@@ -170,7 +193,7 @@ rigs::ServeClient& HostTest::host() {
 std::unique_ptr<rigs::ServeClient> HostTest::start_host() {
   Argv words;
   for (const auto& [flag, value] : flags) {
-    words.insert(words.end(), {flag, value});
+    words.push_back(std::string(flag).append("=").append(value));
   }
   return std::make_unique<rigs::ServeClient>(program, words, environment);
 }
@@ -234,7 +257,9 @@ std::string HostTest::aside(const std::string& code) {
                   "os.chdir(sys.argv[1])\n" +
                       code,
                   work};
-  const auto finished = container_ != nullptr ? container_->exec(argv) : rigs::run(argv);
+  const auto finished = container_ != nullptr ? container_->exec(argv)
+                        : pod_ != nullptr     ? pod_->exec(argv)
+                                              : rigs::run(argv);
   EXPECT_EQ(finished.code, 0) << code << "\n" << finished.errors;
   return finished.output;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "faults/rigs/cluster_rig.hpp"
 #include "faults/rigs/serve_client.hpp"
 #include "tests/support/rigs.hpp"
 
@@ -19,7 +20,7 @@ using ::testing::Not;
 /// Reports a loss with this cause and a note.
 ::testing::AssertionResult lost(const Json& result, const std::string& cause);
 
-enum class Place { local, ssh, docker, modal };
+enum class Place { local, ssh, docker, modal, k8s, slurm };
 
 struct Setting {
   Place place = Place::local;
@@ -90,9 +91,13 @@ protected:
 private:
   void use_shared_container();
   void use_modal_stand_in();
+  void use_shared_pod();
+  void use_slurm();
 
   std::optional<rigs::Container> own_container_;
   const rigs::Container* container_ = nullptr;
+  const rigs::Pod* pod_ = nullptr;
+  std::optional<rigs::JobGroup> jobs_;
   std::unique_ptr<rigs::ServeClient> host_;
 };
 

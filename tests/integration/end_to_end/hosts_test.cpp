@@ -4,7 +4,8 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(Hosts, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_TEST_AT(Hosts, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                 Place::slurm);
 
 TEST_P(Hosts, AKernelOutlivesItsHostAndAnswersOnEitherWire) {
   cell("x = 41");

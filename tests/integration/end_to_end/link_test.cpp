@@ -3,7 +3,8 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(Link, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_TEST_AT(Link, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                 Place::slurm);
 
 TEST_P(Link, CutAgainAndAgainItDeliversEachByteOnce) {
   const auto running = begin("x = 1\nfor n in range(50): print(n, flush=True); time.sleep(0.02)");

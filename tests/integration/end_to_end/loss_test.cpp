@@ -3,7 +3,8 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(Loss, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_TEST_AT(Loss, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                 Place::slurm);
 
 const std::string fresh_kernel =
     R"("status": "success", "value": "False", "kernel": {"reused": false, "ended": false})";

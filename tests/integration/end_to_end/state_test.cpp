@@ -3,7 +3,8 @@
 namespace holdfast::testing {
 namespace {
 
-HOLDFAST_TEST_AT(State, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_TEST_AT(State, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                 Place::slurm);
 
 TEST_P(State, PersistsAcrossCellsAndExceptionsUntilAReset) {
   const auto first = cell("x = 41; print('hi')", {{"reset", true}});

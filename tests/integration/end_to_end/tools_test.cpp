@@ -32,7 +32,8 @@ protected:
 
   int dispatched = 0;
 };
-HOLDFAST_INSTANTIATE_AT(Tools, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_INSTANTIATE_AT(Tools, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                        Place::slurm);
 
 TEST_P(Tools, SixteenThreadsAnsweredInReverseEachGetTheirOwnReply) {
   const auto running =

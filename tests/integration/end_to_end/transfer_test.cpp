@@ -32,7 +32,8 @@ protected:
     return response.value("/error/data/error_code"_json_pointer, "");
   }
 };
-HOLDFAST_INSTANTIATE_AT(Transfers, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_INSTANTIATE_AT(Transfers, Place::local, Place::ssh, Place::docker, Place::modal,
+                        Place::k8s, Place::slurm);
 
 TEST_P(Transfers, AFolderGoesThereAndBackAndIsNoCell) {
   const std::string data = random_bytes(700'000);

@@ -25,7 +25,7 @@ protected:
 
   void let_job_go() { aside("open('go', 'w')"); }
 };
-HOLDFAST_INSTANTIATE_AT(Work, Place::local, Place::ssh, Place::docker);
+HOLDFAST_INSTANTIATE_AT(Work, Place::local, Place::ssh, Place::docker, Place::k8s, Place::slurm);
 
 const std::string stubborn = R"(x = 1
 while True:
