@@ -7,6 +7,7 @@
 #include "actors/platform/process/client_process.hpp"
 #include "actors/platform/process/docker_engines.hpp"
 #include "actors/platform/process/host_command.hpp"
+#include "actors/platform/process/kube_contexts.hpp"
 #include "actors/platform/process/ssh_pool.hpp"
 #include "actors/platform/state/file_record_store.hpp"
 #include "actors/platform/state/machine_records.hpp"
@@ -242,6 +243,9 @@ void RealWorld::run_store_job(const std::string& lane, std::function<void()> job
 }
 
 std::string RealWorld::choose_engine(const Target& target) {
+  if (target.backend.kind == BackendKind::k8s || target.backend.kind == BackendKind::k8s_run) {
+    return choose_kube_context(target.backend, random());
+  }
   return DockerEngines::choose(target);
 }
 

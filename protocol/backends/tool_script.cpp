@@ -39,6 +39,7 @@ std::string variables_of(const ScriptTerms& terms) {
     set("idle",
         idle ? std::to_string(std::chrono::ceil<std::chrono::seconds>(*idle).count()) : "never");
     set("remote_dir", settings.remote_dir.value_or(""));
+    set("checkpoint_dir", settings.checkpoint_dir.value_or(""));
     set("keeper", embedded_script("keeper.py"));
   }
   text += "set --";
@@ -51,6 +52,9 @@ std::string variables_of(const ScriptTerms& terms) {
 TransportRefusal verdict_named(std::string_view name, std::string reason, bool never_connected) {
   TransportRefusal verdict{Outlook::passing, std::move(reason), never_connected};
   if (name == "pending") {
+    verdict.code = ErrorCode::pending;
+  } else if (name == "stuck") {
+    verdict.outlook = Outlook::permanent;
     verdict.code = ErrorCode::pending;
   } else if (name == "lasting") {
     verdict.outlook = Outlook::lasting;

@@ -46,14 +46,13 @@ def reply_room(path: str, index: int) -> int:
 
 def verdict(state: Json, machine: str, observed: Json | None) -> Json:
     """The `gone` document. `machine` is the identity that the kernel was started under."""
-    now = identity()
-    boot, _, init = machine.partition("/")
-    boot_now, _, init_now = now.partition("/")
+    boot, *container = machine.split("/")
+    boot_now, *container_now = identity().split("/")
+    restarted = any(then and now and then != now for then, now in zip(container, container_now))
     rebooted = boot and boot_now and boot != boot_now
     death = state.get("death") or observed
     # A shutdown ends processes by signal, so the restart is the better explanation.
-    if (rebooted or init and init_now and init != init_now) and (
-            not death or death["cause"] == "signal"):
+    if (rebooted or restarted) and (not death or death["cause"] == "signal"):
         death = {"cause": "restart",
                  "detail": "the machine rebooted" if rebooted else "the container restarted"}
     # `state` can have lost writes, unless it names the death or was written since this boot.

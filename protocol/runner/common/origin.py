@@ -14,6 +14,8 @@ home = environ.get("HOME")
 state_home = environ.get("XDG_STATE_HOME")
 # Set by a machine that Holdfast made: a folder that outlives it.
 checkpoints = environ.get("HOLDFAST_CHECKPOINTS")
+# Set by such a machine too: a volume that it alone mounts, whatever the volume's mode says.
+own_volume = environ.get("HOLDFAST_OWN_VOLUME")
 # The names of the inherited variables that looked secret.
 withheld: list[str] = []
 # The names in `pass_env`, and all variables as the first cell finds them.

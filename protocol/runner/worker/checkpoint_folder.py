@@ -51,6 +51,14 @@ def is_own_group(group: int) -> bool:
     return entry.gr_name == user != "root" and set(entry.gr_mem) <= {user}
 
 
+def is_own_volume(path: str, status: os.stat_result) -> bool:
+    """Whether it is a pod's own volume, in a container whose processes all have this user's id.
+
+    Kubernetes leaves such a volume to root and opens it to all. A user who can close it must.
+    """
+    return path == origin.own_volume and os.geteuid() not in (0, status.st_uid)
+
+
 def check_parents(path: str) -> None:
     """Raises if another user could put something else in the place of what is in `path`."""
     owners = [0, os.geteuid()]
@@ -60,7 +68,8 @@ def check_parents(path: str) -> None:
         while part:
             if os.path.lexists(part):
                 status = os.lstat(part)
-                mode = 0 if os.path.islink(part) or status.st_mode & STICKY else status.st_mode
+                safe = status.st_mode & STICKY or is_own_volume(part, status)
+                mode = 0 if safe or os.path.islink(part) else status.st_mode
                 if status.st_uid not in owners or mode & 0o002 or (
                         mode & 0o020 and not is_own_group(status.st_gid)):
                     raise Unusable(f"another user can write to {part}")

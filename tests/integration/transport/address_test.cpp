@@ -35,10 +35,11 @@ TEST(Address, TheComplaintAboutAnUnknownOneListsEveryBackend) {
 
 TEST(Address, EveryBackendInTheTableIsFoundByItsOwnAddressAndByItsKind) {
   for (const BackendSpec& spec : backend_table()) {
+    const std::string name = contains(spec.syntax, "NAMESPACE") ? "default/box" : "box";
     const std::string uri =
-        spec.prefix.empty() ? std::string(spec.bare_address) : std::string(spec.prefix) + "box";
+        spec.prefix.empty() ? std::string(spec.bare_address) : std::string(spec.prefix) + name;
     EXPECT_EQ(&spec_of(parse_backend(uri)), &spec) << uri;
-    EXPECT_EQ(backend_name(parse_backend(uri)), spec.prefix.empty() ? "" : "box") << uri;
+    EXPECT_EQ(backend_name(parse_backend(uri)), spec.prefix.empty() ? "" : name) << uri;
   }
 }
 
@@ -71,6 +72,16 @@ TEST(Address, ABadOneIsRefusedWithItsCause) {
                                                   {"ssh://box/home", "--cwd"},
                                                   {"docker://--help", "can't begin with '-'"},
                                                   {"docker://", "name is missing"},
+                                                  {"k8s://box", "needs a namespace"},
+                                                  {"k8s:///box", "namespace is missing"},
+                                                  {"k8s://a/", "pod is missing"},
+                                                  {"k8s://a/-v", "can't begin with '-'"},
+                                                  {"k8s://a/Box", "capital letters"},
+                                                  {"k8s://a/b/", "container is missing"},
+                                                  {"k8s://a/b/c/d", "too many parts"},
+                                                  {"k8s-run://python:3", "needs a namespace"},
+                                                  {"k8s-run://r.example/a", "needs a namespace"},
+                                                  {"k8s-run://a/", "image is missing"},
                                                   {"cmd: ", "command is missing"},
                                                   {"cmd:env 'a", "never closed"},
                                                   {"cmd:cat | sh", "no shell runs it"},
