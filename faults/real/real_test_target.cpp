@@ -294,8 +294,8 @@ std::vector<std::string> RealTestTarget::leftovers() const {
       }
     }
   }
-  if (all_known && environment_.has_made_machines()) {
-    found.emplace_back("a job is still there");
+  if (all_known && environment_.has_jobs()) {
+    found.emplace_back("a job or its checkpoint store is still there");
   }
   return found;
 }

@@ -216,7 +216,14 @@ void TestEnvironment::add_pods(const Layout& layout) {
   }
 }
 
+bool TestEnvironment::has_jobs() const {
+  const auto stores = login_state() / "holdfast" / "slurm";
+  return jobs_ &&
+         ((std::filesystem::exists(stores) && !std::filesystem::is_empty(stores)) || jobs_->any());
+}
+
 void TestEnvironment::add_partitions(const Layout& layout) {
+  host_environment_["XDG_STATE_HOME"] = login_state();
   host_flags_.insert(host_flags_.end(), {"--machine-arg=" + jobs_.emplace().option(),
                                          "--machine-arg=--mem=" + megabytes_for(layout) + "M"});
   while (machines_.size() < layout.machines) {

@@ -48,8 +48,8 @@ public:
   /// Throws unless a machine can run programs from `shared` and reach a socket in it.
   void check_usable();
 
-  /// Whether a machine that Holdfast made for this run is still there.
-  [[nodiscard]] bool has_made_machines() const { return jobs_ && jobs_->any(); }
+  /// Whether a Slurm job of this run is still there, or the checkpoint store of one.
+  [[nodiscard]] bool has_jobs() const;
 
   RealMachine& machine(std::size_t number) { return *machines_.at(number); }
   /// A directory that every machine sees under this same path.
@@ -68,6 +68,7 @@ public:
 private:
   void add_ssh_servers(std::size_t count);
   void add_containers(const Layout& layout);
+  [[nodiscard]] std::filesystem::path login_state() const { return scratch_.path() / "login"; }
   void add_pods(const Layout& layout);
   void add_partitions(const Layout& layout);
 

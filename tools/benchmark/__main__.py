@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import breakdown, checkpoints, commands, latency, memory, report, transfers
+from . import breakdown, checkpoints, commands, fleet, latency, memory, report, transfers
 from .report import Row
 from .setting import Setting, Skipped, WrongAnswer
 
@@ -29,6 +29,9 @@ MEASUREMENTS: dict[str, Callable[[Setting], list[Row]]] = {
     "kernel": memory.idle_kernel,
     "host": memory.idle_host,
     "cpu": breakdown.warm_cell,
+    "docker-run": fleet.on_docker,
+    "k8s-run": fleet.on_kubernetes,
+    "slurm": fleet.on_slurm,
 }
 
 

@@ -3,7 +3,7 @@
 #include "faults/play/interruption.hpp"
 #include "faults/rigs/cleanup_guard.hpp"
 #include "faults/rigs/cluster_rig.hpp"
-#include "protocol/schema/owner.hpp"
+#include "protocol/base/usage_error.hpp"
 #include "protocol/schema/wording.hpp"
 
 #include <array>

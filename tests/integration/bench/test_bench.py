@@ -14,7 +14,8 @@ from benchmark.report import Row, Target, cells_of  # noqa: E402
 
 ROWS_WITH_TARGETS = {"local": 1, "ssh": 1, "docker": 1, "cold": 1, "tool": 1, "files": 3,
                      "death": 1, "print": 2, "copy": 2, "slow-copy": 2, "tree": 2, "kernel": 1,
-                     "host": 2, "checkpoint": 5}
+                     "host": 2, "checkpoint": 5, "docker-run": 1, "k8s-run": 1, "slurm": 1}
+WITHOUT_PEERS = ("files", "host", "docker-run", "k8s-run", "slurm")
 
 
 class Bench(unittest.TestCase):
@@ -45,9 +46,9 @@ class Bench(unittest.TestCase):
                 self.assertEqual(len(judged), count)
                 for row in judged:
                     self.assertIn(row["verdict"], ("met", "missed"))
-                    self.assertTrue(row["ours"] > 0 or row["unit"] == "%", row)
+                    self.assertTrue(row["ours"] > 0 or row["unit"] == "%" or not row["target"], row)
                     self.assertEqual(row["peer"] is None,
-                                     name in ("files", "host") or row["what"].startswith("Pause"))
+                                     name in WITHOUT_PEERS or row["what"].startswith("Pause"))
 
     def test_a_row_without_its_peer_is_skipped_with_the_reason(self):
         (self.scratch / "execnet.py").write_text("raise ImportError")
