@@ -294,6 +294,9 @@ std::vector<std::string> RealTestTarget::leftovers() const {
       }
     }
   }
+  if (all_known && environment_.has_jobs()) {
+    found.emplace_back("a job or its checkpoint store is still there");
+  }
   return found;
 }
 
