@@ -4,7 +4,9 @@ from __future__ import annotations
 from _signal import SIGKILL  # type: ignore[import]
 from typing import TYPE_CHECKING
 
+from ..common import keeper_link
 from ..common.codec import parse
+from ..common.job import JOB, death_with
 from ..common.messages import ADDRESS_VARIABLE
 from .causes import DETAILS, death_by_status
 from .cleanup import answer_disposers, remove_directory
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 def name_death(kernel: Kernel, cause: str, number: int) -> Json:
     if number:
-        return death_by_status(number)
+        return JOB and death_with(JOB) or death_by_status(number)
     if cause == "idle" and kernel.leaving:
         from .jobs import describe
         kernel.worker.read_reports()
@@ -62,6 +64,7 @@ def end_kernel(kernel: Kernel, cause: str, number: int) -> None:
     if kernel.leaving:
         cause, number = kernel.leaving.cause, kernel.leaving.number
     death = name_death(kernel, cause, number)
+    keeper_link.tell("end", death["cause"])
     # Kernels without an address must not take each other's processes for their own.
     address = kernel.directory.address or kernel.directory.incarnation
     kill_processes(kernel.worker, f"{ADDRESS_VARIABLE}={address}")
