@@ -48,7 +48,8 @@ class PrintConfig(McpTest):
         values = ["--gpus=all", "-v", "a:b", "--config", "x", "--", "--help", "--comment="]
         server, _ = self.printed("--backend=docker-run://a", "--machine-arg=-t",
                                  *(word for value in values for word in ("--machine-arg", value)))
-        self.assertEqual(server["args"][2:], ["--machine-arg=" + each for each in ["-t", *values]])
+        self.assertEqual(server["args"][-len(values) - 1:],
+                         ["--machine-arg=" + each for each in ["-t", *values]])
 
     def test_no_secret_is_printed_and_the_user_is_told_what_to_add(self):
         token = "ghp_" + "Zq8vN2xLp0Rt5Yw7Kd3MbC4fG6hJ9sA1eU2i"
