@@ -22,9 +22,19 @@ for name in os.listdir("/volumes"):
         print(name)'
 
 # Sets `id` and `state`, which is empty if there is none, and `foreign` if it is not ours.
+# If nothing listens for the engine, it ends with the verdict that it is given, if any.
 find_container() {
-  found=$(docker ps --all --filter "name=^/?$machine\$" \
-    --format "{{.ID}} {{.State}} {{.Label \"$label\"}}" </dev/null) || exit
+  if ! found=$(docker ps --all --filter "name=^/?$machine\$" \
+    --format "{{.ID}} {{.State}} {{.Label \"$label\"}}" </dev/null 2>&1); then
+    case ${1:+$found} in
+      *'Cannot connect to the Docker daemon'* | *'failed to connect to the docker API'*)
+        refuse "$1" "$found" ;;
+    esac
+    printf '%s\n' "$found" >&2
+    exit 1
+  fi
+  # The rest are warnings.
+  found=$(printf '%s\n' "$found" | sed -n '/^[0-9a-f]\{12,\} /p')
   id=${found%% *} found=${found#* }
   state=${found%% *}
   [ -z "$id" ] || [ "${found#* }" = "$machine" ] || state=foreign
@@ -167,7 +177,8 @@ create() {
 }
 
 make_and_enter() {
-  find_container
+  # Nothing was made then, so the session is not tied to an engine that was a mistake.
+  find_container permanent
   case $state in
     '') create "$@" ;;
     running | paused) ;;

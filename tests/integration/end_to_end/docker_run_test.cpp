@@ -186,6 +186,25 @@ TEST_P(DockerRun, APullIsPendingGoesOnWithoutAHostAndTellsWhyItFailed) {
   line({"rmi", pulled});
 }
 
+TEST_P(DockerRun, ASessionKeepsTheFirstContextThatHadAnEngine) {
+  environment["DOCKER_CONFIG"] = scratch.path() / "docker";
+  environment["DOCKER_HOST"] = std::nullopt;
+  const std::map<std::string, std::string> endpoints{
+      {"live", docker().endpoint()}, {"dead", "host=unix://" + (scratch.path() / "no").string()}};
+  for (const auto& [name, endpoint] : endpoints) {
+    rigs::output_of({"docker", "context", "create", name, "--docker", endpoint}, environment);
+  }
+  const auto run_in = [&](const char* context, const char* code) {
+    environment["DOCKER_CONTEXT"] = context;
+    return command({"exec", code});
+  };
+  EXPECT_THAT(run_in("dead", "1").errors, HasSubstr("can't reach"));
+  EXPECT_EQ(run_in("live", "x = 7").code, 0);
+  EXPECT_EQ(run_in("dead", "x").output, "7\n");
+  EXPECT_EQ(command({"close", "--all"}).code, 0);
+  EXPECT_EQ(containers(), "");
+}
+
 TEST_P(DockerRun, TheDoctorLeavesNoContainer) {
   const auto report = command({"doctor"});
   EXPECT_EQ(report.code, 0) << report.output;
