@@ -90,7 +90,7 @@ class ClusterTest(ProgramTest):
                               f"--connect-timeout={2 * PATIENCE}", *flags)
 
     def assert_value(self, result, value):
-        self.assert_has(result, status="ok", value=value)
+        self.assert_has(result, status="success", value=value)
 
     def assert_lost(self, result, cause):
         self.assert_has(result["kernel"], state_lost=True, cause=cause)
