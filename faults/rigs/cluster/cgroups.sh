@@ -21,6 +21,8 @@ make_cgroup() {
     cat "/sys/fs/cgroup/cpuset/$file" >"/sys/fs/cgroup/cpuset/$1/$file"
   done
   echo 8G >"/sys/fs/cgroup/memory/$1/memory.limit_in_bytes"
+  # As one group, a whole cluster would otherwise get no more than a single busy process beside it.
+  echo 4096 >"/sys/fs/cgroup/cpu/$1/cpu.shares"
 }
 
 join_cgroup() {
