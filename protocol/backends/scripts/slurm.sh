@@ -26,15 +26,16 @@ forget_variables() {
   unset SBATCH_ARRAY_INX SBATCH_CLUSTERS SBATCH_WAIT
 }
 
-# Sets `job`, `state`, `reason`, `node` and `start` to those of the session's job, if it has one.
-# `twins` are later copies of it, `ending` is a job that is being cleaned up, and `rows` has them all.
+# Sets `job`, `state`, `reason`, `node`, `start` and `end` to those of the session's job, if any.
+# `twins` are later copies of it, `ending` is a job that is being cleaned up, and `rows` has all.
 list_jobs() {
-  rows=$(squeue --noheader --all --states=all --user="$(id -u)" --name="$machine" --sort=i \
-    --Format='JobID:|,State:|,Reason:|,BatchHost:|,StartTime:|,exit_code:|,Comment:|' \
+  rows=$(SLURM_TIME_FORMAT=%s squeue --noheader --all --states=all --user="$(id -u)" \
+    --name="$machine" --sort=i \
+    --Format='JobID:|,State:|,Reason:|,BatchHost:|,StartTime:|,EndTime:|,exit_code:|,Comment:|' \
     2>&1 </dev/null) || refuse lasting "${rows:-squeue failed}"
-  rows=$(printf '%s\n' "$rows" | grep "^[0-9][0-9]*\(|[^|]*\)\{5\}|$label|\$")
+  rows=$(printf '%s\n' "$rows" | grep "^[0-9][0-9]*\(|[^|]*\)\{6\}|$label|\$")
   job='' state='' twins='' ending=''
-  while IFS='|' read -r its_id its_state its_reason its_node its_start _; do
+  while IFS='|' read -r its_id its_state its_reason its_node its_start its_end _; do
     case $its_state in
     '' | BOOT_FAIL | CANCELLED | COMPLETED | DEADLINE | FAILED | NODE_FAIL | OUT_OF_MEMORY) ;;
     PREEMPTED | REVOKED | TIMEOUT) ;;
@@ -43,7 +44,7 @@ list_jobs() {
       # Ids wrap around, so a job that has started wins over a lower one that waits.
       if [ -z "$job" ] || { [ "$state" = PENDING ] && [ "$its_state" != PENDING ]; }; then
         twins="$twins${job:+ $job}"
-        job=$its_id state=$its_state reason=$its_reason node=$its_node start=$its_start
+        job=$its_id state=$its_state reason=$its_reason node=$its_node start=$its_start end=$its_end
       else
         twins="$twins $its_id"
       fi
@@ -52,6 +53,10 @@ list_jobs() {
   done <<ROWS
 $rows
 ROWS
+}
+
+no_python_on() {
+  printf %s "no Python at '$python' on $1 (set --python)"
 }
 
 row_of() {
@@ -94,11 +99,13 @@ check_arguments() {
 batch_script() {
   cat <<SCRIPT
 #!/bin/sh
+trap '' USR1
 export HOLDFAST_JOB=$machine-\$SLURM_JOB_ID HOLDFAST_CHECKPOINTS=$(quoted "$store")
 export HOLDFAST_KEEPER=\$HOLDFAST_JOB-kernels
 $exec_python -c 'import sys;m=sys.modules["keeper"]=type(sys)("keeper")
 exec(open(3,"rb").read(),vars(m));exec(sys.stdin.buffer.read())' \\
-  $idle $label $(quoted "$(command -v squeue)") $(quoted "$(command -v scancel)") 3<<'KEEPER' <<'JOB'
+  $idle $label $(quoted "$(command -v squeue)") $(quoted "$(command -v scancel)") \\
+  3<<'KEEPER' <<'JOB'
 $keeper
 KEEPER
 $slurm_job
@@ -113,12 +120,13 @@ refuse_if_start_failed() {
     return
   fi
   [ "$last" != "$ending" ] || refuse pending "job $last is ending"
-  IFS='|' read -r _ its_state its_reason its_node _ status _ <<ROW
+  IFS='|' read -r _ its_state its_reason its_node _ _ status _ <<ROW
 $(row_of "$last")
 ROW
   rm -f "$store/submitted"
   case $its_state:$status in
-  FAILED:32256 | FAILED:32512) refuse no_python "no Python at '$python' on $its_node (set --python)" ;;
+  # These are the wait statuses of a shell that could not run a program.
+  FAILED:32256 | FAILED:32512) refuse no_python "$(no_python_on "$its_node")" ;;
   FAILED:* | BOOT_FAIL:* | DEADLINE:* | OUT_OF_MEMORY:*)
     refuse lasting "job $last ended as $its_state ($its_reason) before it could start a kernel." \
       "To see what it printed, add --machine-arg=--output=FILE"
@@ -135,8 +143,8 @@ prune_stores() {
 }
 
 submit() {
-  said=$(batch_script | sbatch --output=/dev/null ${address:+"--partition=$address"} "$@" --parsable \
-    --job-name="$machine" --comment=$label --dependency=singleton --no-requeue 2>&1)
+  said=$(batch_script | sbatch --output=/dev/null ${address:+"--partition=$address"} "$@" \
+    --parsable --job-name="$machine" --comment=$label --dependency=singleton --no-requeue 2>&1)
   status=$?
   submitted=$(printf '%s\n' "$said" | sed -n 's/^\([0-9][0-9]*\)\(;.*\)\{0,1\}$/\1/p')
   [ -z "$submitted" ] || echo "$submitted" >"$store/submitted"
@@ -149,7 +157,8 @@ submit() {
   fi
   [ -z "$job$submitted" ] || return 0
   case $status:$said in
-  *'Unable to contact'* | *'timed out'* | *'Zero Bytes'* | *'onnection'* | *'emporarily'* | *: | 1[2-9]?:*)
+  *'Unable to contact'* | *'timed out'* | *'Zero Bytes'* | *'onnection'* | *'emporarily'* | \
+    *: | 1[2-9]?:*)
     refuse passing "${said:-sbatch ended without an answer}"
     ;;
   esac
@@ -178,7 +187,10 @@ make_job() {
 }
 
 refuse_as_queued() {
-  case $start in [0-9]*) start=", expected to start at $start" ;; *) start= ;; esac
+  case $start in
+  [0-9]*) start=", expected to start at $(date -d "@$start" '+%F %T %Z')" ;;
+  *) start= ;;
+  esac
   # The host asks again at once, and the controller is shared by everybody.
   [ -n "${submitted-}" ] || [ "$reason" = None ] || sleep 0.5
   refuse pending "job $job is queued ($reason)$start"
@@ -186,15 +198,20 @@ refuse_as_queued() {
 
 run_step() {
   [ "$state" = RUNNING ] || refuse pending "job $job is $state"
+  # Slurm refuses steps past the limit. If that was just lowered, the job may not know it yet.
+  if [ "$end" -le "$(date +%s)" ] 2>/dev/null; then
+    scancel --quiet --batch --signal=USR1 "$job" </dev/null
+    refuse pending "job $job has reached its time limit, and is ending"
+  fi
   exec srun --jobid="$job" --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --nodelist="$node" \
     --job-name=$label --mpi=none --cpu-bind=none --unbuffered --quiet \
     /bin/sh -c "command -v ${exec_python#exec } >/dev/null || { echo \"\$0\" >&2; exit 1; }
-      $exec_python -S -c \"\$@\"" "hf1-refused no_python no Python at '$python' on $node (set --python)" \
+      $exec_python -S -c \"\$@\"" "hf1-refused no_python $(no_python_on "$node")" \
     "$slurm_step" "$machine-$job" "$use" "$runner"
 }
 
 # Kernels get SIGTERM, and don't save once their folder has gone. One may be saving already, so the
-# store is removed again after the job has ended. A node's clean-up may take long, and is not awaited.
+# store is removed again after the job has ended. A node's slow clean-up is awaited only briefly.
 remove_job() {
   if [ -n "$job" ]; then
     # shellcheck disable=SC2086 # These are numbers.

@@ -35,7 +35,7 @@ TEST(Address, TheComplaintAboutAnUnknownOneListsEveryBackend) {
 
 TEST(Address, EveryBackendInTheTableIsFoundByItsOwnAddressAndByItsKind) {
   for (const BackendSpec& spec : backend_table()) {
-    const std::string name = contains(spec.syntax, "NAMESPACE") ? "default/box" : "box";
+    const std::string name = spec.prefix.starts_with("k8s") ? "space/box" : "box";
     const std::string uri =
         spec.prefix.empty() ? std::string(spec.bare_address) : std::string(spec.prefix) + name;
     EXPECT_EQ(&spec_of(parse_backend(uri)), &spec) << uri;
@@ -72,16 +72,6 @@ TEST(Address, ABadOneIsRefusedWithItsCause) {
                                                   {"ssh://box/home", "--cwd"},
                                                   {"docker://--help", "can't begin with '-'"},
                                                   {"docker://", "name is missing"},
-                                                  {"k8s://box", "needs a namespace"},
-                                                  {"k8s:///box", "namespace is missing"},
-                                                  {"k8s://a/", "pod is missing"},
-                                                  {"k8s://a/-v", "can't begin with '-'"},
-                                                  {"k8s://a/Box", "capital letters"},
-                                                  {"k8s://a/b/", "container is missing"},
-                                                  {"k8s://a/b/c/d", "too many parts"},
-                                                  {"k8s-run://python:3", "needs a namespace"},
-                                                  {"k8s-run://r.example/a", "needs a namespace"},
-                                                  {"k8s-run://a/", "image is missing"},
                                                   {"cmd: ", "command is missing"},
                                                   {"cmd:env 'a", "never closed"},
                                                   {"cmd:cat | sh", "no shell runs it"},
@@ -90,6 +80,25 @@ TEST(Address, ABadOneIsRefusedWithItsCause) {
                                                   {"cmd:" + std::string(9000, 'a'), "longer than"}};
   for (const auto& [uri, cause] : causes) {
     EXPECT_THAT(complaint_about(uri), HasSubstr(cause)) << uri;
+  }
+}
+
+TEST(Address, ALikelyMistakeGetsTheAddressThatWasMeant) {
+  const std::map<std::string, std::string> meant{
+      {"me@box", "ssh://me@box"},
+      {"box:22", "ssh://box:22"},
+      {"SSH:box", "ssh://box"},
+      {"python:3", "docker-run://python:3"},
+      {"python:3.12", "docker-run://python:3.12"},
+      {"docker://python:3.12", "docker-run://python:3.12"},
+      {"docker://library/python", "docker-run://library/python"},
+      {"kubernetes://space/pod", "k8s://space/pod"},
+      {"slurm", "slurm://"}};
+  for (const auto& [uri, hint] : meant) {
+    EXPECT_THAT(complaint_about(uri), ::testing::EndsWith("; did you mean '" + hint + "'?"));
+  }
+  for (const char* uri : {"box", "ssh://box:0", "ssh://", "http://box", "me@a b", "docker://a b"}) {
+    EXPECT_THAT(complaint_about(uri), ::testing::Not(HasSubstr("did you mean")));
   }
 }
 
