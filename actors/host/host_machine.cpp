@@ -14,7 +14,11 @@ HostMachine::HostMachine(Services& services, HostPort& port, const Settings& set
 
 void HostMachine::handle(ToHost message) {
   note_arrival(message);
+  const std::size_t removals = removing_.size();
   dispatch(std::move(message));
+  if (removing_.size() < removals) {
+    release_held();
+  }
   share_slots();
 }
 
@@ -66,24 +70,33 @@ void HostMachine::note_start() {
 }
 
 void HostMachine::dispatch(ToHost message) {
-  if (!searched_.empty() && must_wait(message)) {
+  if ((!searched_.empty() || !removing_.empty()) && must_wait(message)) {
     held_.push_back(std::move(message));
   } else {
     std::visit([this](auto& content) { on(std::move(content)); }, message);
   }
 }
 
+void HostMachine::release_held() {
+  for (ToHost& message : std::exchange(held_, {})) {
+    dispatch(std::move(message));
+  }
+}
+
 bool HostMachine::must_wait(const ToHost& message) const {
+  const auto is_held = [this](const Owner& owner) {
+    return searched_.contains(owner.session) || removing_.contains(owner.session);
+  };
   return std::visit(
-      [this]<class Content>(const Content& content) {
+      [&]<class Content>(const Content& content) {
         if constexpr (requires { content.request->target; }) {
-          return searched_.contains(content.request->target.owner.session);
+          return is_held(content.request->target.owner);
         } else if constexpr (requires { content.target; }) {
-          return searched_.contains(content.target.owner.session);
+          return is_held(content.target.owner);
         } else if constexpr (requires { content.owner; }) {
-          return searched_.contains(content.owner.session);
+          return is_held(content.owner);
         } else {
-          return std::is_same_v<Content, Shutdown>;
+          return std::is_same_v<Content, Shutdown> && !(searched_.empty() && held_.empty());
         }
       },
       message);
@@ -165,9 +178,7 @@ void HostMachine::on(Close close) {
               found.targets.insert(found.targets.begin(), known.begin(), known.end());
               end_histories(close, std::move(found));
               searched_.erase(search);
-              for (ToHost& message : std::exchange(held_, {})) {
-                dispatch(std::move(message));
-              }
+              release_held();
             },
             ' ' + close.owner.session);
 }
@@ -177,8 +188,15 @@ void HostMachine::end_histories(const Close& close, StoredTargets found) {
     close.done(found.outcome);
     return;
   }
-  closings_.emplace(last_close_.advance(),
-                    Closing{found.targets.size(), std::move(found.outcome), close.done});
+  Closing closing{found.targets.size(), std::move(found.outcome), close.done};
+  const auto makes_machines = [](const Target& target) {
+    return traits_of(target.backend).makes_machines;
+  };
+  if (!close.owner.child && std::ranges::any_of(found.targets, makes_machines)) {
+    closing.removes = close.owner.session;
+    removing_.insert(close.owner.session);
+  }
+  closings_.emplace(last_close_.advance(), std::move(closing));
   for (const Target& target : found.targets) {
     const SessionId session = session_for(target);
     sessions_.at(session).closes.push_back(last_close_);
@@ -223,6 +241,9 @@ void HostMachine::on(const SessionClosed& report) {
   problems.insert(problems.end(), report.outcome.problems.begin(), report.outcome.problems.end());
   if (--closing.unanswered == 0) {
     closing.done(closing.outcome);
+    if (closing.removes) {
+      removing_.erase(*closing.removes);
+    }
     closings_.erase(report.close);
   }
 }

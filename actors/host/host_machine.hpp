@@ -58,6 +58,8 @@ private:
     std::size_t unanswered = 0;
     CloseOutcome outcome;
     std::function<void(const CloseOutcome&)> done;
+    /// The session whose machine it removes, if it does.
+    std::optional<std::string> removes;
   };
 
   void on(Tick /*unused*/) { jobs_.on_time(); }
@@ -87,14 +89,18 @@ private:
   void note_start();
   void record(Event event);
   void dispatch(ToHost message);
+  void release_held();
   [[nodiscard]] bool must_wait(const ToHost& message) const;
 
   Services& services_;
   HostPort& port_;
   const Settings& settings_;
   StoreJobs jobs_;
-  /// The sessions whose records a close is looking for, and the calls that must not overtake that.
+  /// The sessions whose records a close is looking for. Their calls must not overtake that.
   std::multiset<std::string> searched_;
+  /// Each owner's close removes the session's one machine by name. A call that followed only its
+  /// own owner's close could make the next machine, and lose it to another's.
+  std::set<std::string> removing_;
   std::list<ToHost> held_;
   /// Tells this host's cell ids from another's.
   std::string id_prefix_;

@@ -9,7 +9,9 @@ Outage::Terms disposal_terms(const DisposeKernels& order) {
   const Time ended_by = order.connect_by + limits::orderly_end;
   return {.connect_by = ended_by,
           .limit = ended_by + limits::last_attempt,
-          .lasting_wait = limits::farewell};
+          .lasting_wait = limits::farewell,
+          // No kernel runs on a machine that is still queued, and a queue can last for days.
+          .awaits_machine = order.remove_machine};
 }
 
 } // namespace

@@ -89,7 +89,8 @@ Time Outage::end_of_patience(bool engaged) const {
   if (!failure_) {
     return engaged ? terms_.deadline : terms_.connect_by;
   }
-  if (failure_->outlook == Outlook::machine_gone) {
+  if (failure_->outlook == Outlook::machine_gone ||
+      (failure_->code == ErrorCode::pending && !terms_.awaits_machine)) {
     return since_;
   }
   if (engaged) {

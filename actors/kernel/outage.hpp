@@ -20,6 +20,8 @@ public:
     Duration grace{};
     /// How long a closed port or a stopped container is worth waiting for.
     Duration lasting_wait{};
+    /// Whether a machine that has yet to start is worth waiting for.
+    bool awaits_machine = true;
   };
 
   enum class Verdict { carry_on, try_once_more, give_up };

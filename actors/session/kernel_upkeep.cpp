@@ -67,7 +67,14 @@ void KernelUpkeep::on_disposal_ended(const DisposalEnded& end, bool between_turn
   if (!between_turns || !is_cleared_away(end.outcome)) {
     return;
   }
-  const auto forget_kernels = [this, cleared = disposal.mapped()] {
+  std::vector<KernelAddress> cleared = disposal.mapped();
+  if (std::holds_alternative<Unreached>(end.outcome) &&
+      traits_of(context_.target.backend).makes_machines) {
+    // A checkpoint outlives its machine, so it is left for the next start to remove.
+    std::erase_if(cleared,
+                  [](const KernelAddress& kernel) { return kernel.checkpoint.has_value(); });
+  }
+  const auto forget_kernels = [this, cleared] {
     std::erase_if(record_->retired, [&](const KernelHandle& handle) {
       return std::ranges::count(cleared, handle.address) > 0;
     });

@@ -35,17 +35,20 @@ void report_changes(Result& result, const UnreportedChanges& changes, Checkpoint
 }
 
 void LossReporter::begin_turn() {
-  unused_for_ = context_.services.wall_time() - std::max(record_->last_used, record_->busy_until);
+  const std::optional<LiveKernel>& kernel = record_->kernel;
+  const IdleLimit limit = kernel ? kernel->idle_limit.value_or(std::nullopt) : std::nullopt;
+  const WallTime unused_since = std::max(record_->last_used, record_->busy_until);
+  past_idle_limit_.reset();
+  if (limit && context_.services.wall_time() - unused_since >= *limit) {
+    past_idle_limit_ = kernel->handle.address;
+  }
 }
 
 // A machine that leaves after an idle exit takes the kernel's own account of its death with it.
 Death LossReporter::explained(Death death) const {
-  const IdleLimit limit = record_->kernel->idle_limit.value_or(std::nullopt);
-  if (!traits_of(context_.target.backend).makes_machines) {
-    return death;
-  }
-  const bool left = death.cause == Cause::removed || death.cause == Cause::restart;
-  if (left && limit && unused_for_ >= *limit) {
+  const bool left = traits_of(context_.target.backend).makes_machines &&
+                    (death.cause == Cause::removed || death.cause == Cause::restart);
+  if (left && past_idle_limit_ == record_->kernel->handle.address) {
     return {.cause = Cause::idle,
             .ended = "its machine, with the files on that machine's own disk"};
   }

@@ -19,8 +19,10 @@ public:
   LossReporter(const SessionContext& context, LockedRecord& record)
       : context_(context), record_(record) {}
 
-  /// Reads how long the owner has been unused, before a turn writes its own time over that.
+  /// Notes whether the kernel has passed its idle limit, before a turn writes down its own time.
   void begin_turn();
+  /// The kernel has answered, so it did not idle out.
+  void found_alive() { past_idle_limit_.reset(); }
   /// Retires the record's kernel. That is a loss unless the kernel was closed or never held state.
   /// `ran` is about the latest cell that was sent to it.
   void record_death(const Death& found, Ran ran, const std::string& cell_id);
@@ -51,7 +53,7 @@ private:
   const SessionContext& context_;
   LockedRecord& record_;
   Report latest_;
-  Duration unused_for_{};
+  std::optional<KernelAddress> past_idle_limit_;
   bool told_stale_ = false;
 };
 

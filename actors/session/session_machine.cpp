@@ -251,6 +251,7 @@ void SessionMachine::on(const KernelAnswered& message) {
     if (parts_.record->engine.empty()) {
       parts_.record->engine = context_.services.choose_engine(context_.target);
     }
+    parts_.losses.found_alive();
     turn->on_hello(message.hello);
   }
 }

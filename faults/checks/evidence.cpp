@@ -83,6 +83,15 @@ Evidence::Evidence(const History& history) : history_(history), faults_(history)
   for (const auto& [target, time] : history.truth.forgotten) {
     owners_[target].forgotten = time;
   }
+  for (const Truth::Machine& machine : history.truth.machines) {
+    for (auto owner = owners_.lower_bound({machine.session.owner, {.uri = ""}});
+         owner != owners_.end() && owner->first.owner.session == machine.session.owner.session;
+         ++owner) {
+      if (owner->first.backend == machine.session.backend) {
+        owner->second.machines.push_back(&machine);
+      }
+    }
+  }
   for (auto& [target, owner] : owners_) {
     std::ranges::sort(owner.cells, {}, &CellHistory::turn);
     std::ranges::sort(owner.results, {}, answer_of);
@@ -194,6 +203,10 @@ bool Evidence::closing(const Owner& owner, Duration from, Duration to) const {
     return spans != closes_.end() && spans->second.overlaps(from, to);
   };
   return was_closing(owner) || (owner.child && was_closing({owner.session}));
+}
+
+Duration Evidence::machine_end(const Truth::Namespace& space) const {
+  return space.machine ? truth().machines[*space.machine].ending.value_or(never) : never;
 }
 
 Duration Evidence::timeout(const CellHistory& cell) const {

@@ -71,6 +71,9 @@ struct OwnerHistory {
   /// call that was already open, or one from another host.
   Duration cancel_overtaken = never;
 
+  /// The machines that were made for its session, in the order requested.
+  std::vector<const Truth::Machine*> machines;
+
   /// The times at which a `restore` or a `fork` may have replaced its kernel.
   Spans replacements;
 
@@ -104,6 +107,8 @@ public:
   [[nodiscard]] bool closing(const Owner& owner, Duration from, Duration to) const;
   /// The closes that cover `target` and were answered with no problem.
   [[nodiscard]] std::vector<const Call*> clean_closes_of(const Target& target) const;
+  /// When the machine that was made for `space` began to end, or `never`.
+  [[nodiscard]] Duration machine_end(const Truth::Namespace& space) const;
   /// Whether more owners have needed a kernel than one host may keep kernels for.
   [[nodiscard]] bool short_of_slots() const {
     return owners_with_kernels_ > settings().max_kernels;
@@ -152,6 +157,8 @@ void check_isolation(Evidence& evidence);
 void check_authority(Evidence& evidence);
 void check_recovers(Evidence& evidence);
 void check_no_leak(Evidence& evidence);
+/// The part of `no_leak` that is about machines.
+void check_machines_go(Evidence& evidence);
 void check_honest_restore(Evidence& evidence);
 void check_no_unasked_kill(Evidence& evidence);
 void check_orderly_end(Evidence& evidence);

@@ -80,10 +80,10 @@ bool FaultTimes::link_hampered(const BackendAddress& backend, Duration from, Dur
 }
 
 bool FaultTimes::killed_supervisor(const Target& target, Duration from, Duration to) const {
-  return struck(
-      target,
-      {kill_supervisor, zombie, container_restart, container_remove, kernel_dies_with_command},
-      from, to);
+  return struck(target,
+                {kill_supervisor, zombie, container_restart, container_remove,
+                 kernel_dies_with_command, machine_removed},
+                from, to);
 }
 
 bool FaultTimes::failed_actor(const Owner& owner, Duration from, Duration to) const {

@@ -95,7 +95,7 @@ bool may_be_lost_with_kernel(const Evidence& evidence, const Truth::Job& job, Du
   const Truth::Namespace& space = evidence.truth().namespaces[job.space];
   const OwnerHistory& owner = evidence.owners().at(space.target);
   const FaultTimes& faults = evidence.faults();
-  return space.throwaway || owner.forgotten <= until ||
+  return space.throwaway || owner.forgotten <= until || evidence.machine_end(space) <= until ||
          evidence.closing(space.target.owner, space.born, until) ||
          owner.replacements.overlaps(space.born, until) ||
          faults.killed_supervisor(space.target, *job.done, until) ||

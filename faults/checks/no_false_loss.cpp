@@ -17,6 +17,13 @@ public:
       Duration& first = first_deaths_.try_emplace(space->cause, never).first->second;
       first = std::min(first, space->died.value_or(never));
       first_throwaway_ = std::min(first_throwaway_, space->throwaway ? space->born : never);
+      first_machine_end_ = std::min(first_machine_end_, evidence.machine_end(*space));
+      add_idleness(*space);
+    }
+    for (const Truth::Machine* machine : owner.machines) {
+      if (machine->cause == "time_limit") {
+        first_time_limit_ = std::min(first_time_limit_, machine->ending.value());
+      }
     }
     for (const CellHistory& cell : owner.cells) {
       add_abandonment(cell);
@@ -27,6 +34,9 @@ public:
     const FaultTimes& faults = evidence_.faults();
     if (cause == Cause::evicted) {
       return evidence_.short_of_slots();
+    }
+    if (fits_lost_machine(cause, time)) {
+      return true;
     }
     if (cause == Cause::unreachable) {
       return first_outlasted_grace_ <= time ||
@@ -46,11 +56,37 @@ public:
         return false;
       }
       return true_cause.empty() || true_cause == name_of(cause) || cause == Cause::unknown ||
-             (cause == Cause::restart && restarted);
+             (cause == Cause::restart && restarted) ||
+             (cause == Cause::removed && faults.struck(target_, {container_remove}, {}, time));
     });
   }
 
 private:
+  /// A machine takes its kernels' own accounts with it, so a host tells what it finds: no machine,
+  /// a sibling's new one, or one that is still queued. Past the idle limit it infers an idle exit.
+  [[nodiscard]] bool fits_lost_machine(Cause cause, Duration time) const {
+    if (cause == Cause::idle) {
+      const FaultTimes& faults = evidence_.faults();
+      const bool lost = first_machine_end_ <= time ||
+                        (traits_of(target_.backend).makes_machines &&
+                         faults.struck({container_restart, container_remove}, {}, time));
+      return lost && evidence_.settings().idle_timeout &&
+             (first_past_idle_limit_ <= time || faults.struck({clock_jump}, {}, time) ||
+              faults.lost_host_writes(target_.owner, time));
+    }
+    return first_machine_end_ <= time &&
+           (cause == Cause::removed || cause == Cause::restart || cause == Cause::unreachable ||
+            (cause == Cause::time_limit && first_time_limit_ <= time));
+  }
+
+  void add_idleness(const Truth::Namespace& space) {
+    const auto run = evidence_.last_runs().find(
+        static_cast<std::size_t>(&space - evidence_.truth().namespaces.data()));
+    const Duration used = run != evidence_.last_runs().end() ? run->second->started : space.born;
+    first_past_idle_limit_ =
+        std::min(first_past_idle_limit_, used + evidence_.settings().idle_timeout.value_or(never));
+  }
+
   /// Records whether the link had been down for long enough to justify abandoning this cell's
   /// kernel.
   void add_abandonment(const CellHistory& cell) {
@@ -84,6 +120,9 @@ private:
   Duration first_outlasted_grace_ = never;
   Duration first_unsettled_ = never;
   Duration first_throwaway_ = never;
+  Duration first_machine_end_ = never;
+  Duration first_time_limit_ = never;
+  Duration first_past_idle_limit_ = never;
 };
 
 /// The cell that tells where a loss belongs in the order of cells, or null if that is not known.

@@ -72,7 +72,10 @@ void check_checkpoints(Evidence& evidence) {
       }
     };
     for (const Call* close : evidence.clean_closes_of(maker.target)) {
-      check(*close, close->made.time, close->answers[0].time);
+      // With no machine to run a command on, only the session's own close reaches the checkpoints.
+      if (!close->target.owner.child || evidence.machine_end(maker) > close->answers[0].time) {
+        check(*close, close->made.time, close->answers[0].time);
+      }
     }
     for (const CellHistory& cell : owner.cells) {
       if (cell.step->request.reset && cell.run() != nullptr &&
@@ -118,6 +121,7 @@ void check_no_leak(Evidence& evidence) {
   }
   check_closes(evidence);
   check_checkpoints(evidence);
+  check_machines_go(evidence);
   // A stuck run never got to close anything.
   if (evidence.history().stuck.empty()) {
     for (const std::string& leftover : evidence.truth().leftovers) {

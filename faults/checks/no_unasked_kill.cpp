@@ -89,7 +89,9 @@ void check_kills(Evidence& evidence, const Target& target, const OwnerHistory& o
   for (const Truth::Namespace* space : owner.namespaces) {
     const Duration died = space->died.value_or(never);
     const bool working = with_working_jobs.contains(space);
-    first_idle_death = std::min(first_idle_death, working ? never : died);
+    // A host can't know that a job was working on a machine that has gone.
+    const bool unseen = space->machine && space->cause != "idle";
+    first_idle_death = std::min(first_idle_death, working && !unseen ? never : died);
     if (died < owner.forgotten && !space->throwaway) {
       check_death(evidence, permissions, *space, working);
     }
@@ -108,6 +110,24 @@ void check_kills(Evidence& evidence, const Target& target, const OwnerHistory& o
   }
 }
 
+/// A close must not remove the machine from under a cell that its own host was sent afterwards.
+void check_removal(Evidence& evidence, const Truth::Run& run) {
+  const Truth::Namespace& space = evidence.truth().namespaces[run.space];
+  const Call& cell = *evidence.cell(run.step).call;
+  if (!space.machine || evidence.truth().machines[*space.machine].closed_by != cell.host) {
+    return;
+  }
+  const auto closes_later = [&](const auto& entry) {
+    const Call& call = entry.second;
+    return evidence.history().steps[call.step].kind == Step::Kind::close &&
+           call.target.owner == Owner{cell.target.owner.session} && call.made > cell.made &&
+           call.made.time <= evidence.machine_end(space);
+  };
+  if (std::ranges::none_of(evidence.history().calls, closes_later)) {
+    evidence.report(run.step, "its machine was removed by a close that had come before it");
+  }
+}
+
 } // namespace
 
 void check_no_unasked_kill(Evidence& evidence) {
@@ -116,6 +136,9 @@ void check_no_unasked_kill(Evidence& evidence) {
     if (!job.done) {
       with_working_jobs.insert(&evidence.truth().namespaces[job.space]);
     }
+  }
+  for (const auto& [space, run] : evidence.last_runs()) {
+    check_removal(evidence, *run);
   }
   for (const auto& [target, owner] : evidence.owners()) {
     check_kills(evidence, target, owner, with_working_jobs);

@@ -15,7 +15,12 @@ bool found_dead_connection(const Evidence& evidence, const Call& call) {
       evidence.settings().wire == Wire::files || traits_of(call.target.backend).run_by_caller;
   return call.result->ran == Ran::unknown && files &&
          faults.struck(call.target, {ssh_blackhole}, {}, time) &&
-         (faults.wiped_by(time) || faults.struck({power_cut, clock_jump}, {}, time) ||
+         (faults.wiped_by(time) ||
+          std::ranges::any_of(evidence.owners().at(call.target).machines,
+                              [&](const Truth::Machine* machine) {
+                                return machine->ended.value_or(never) <= end_of(call);
+                              }) ||
+          faults.struck({power_cut, clock_jump}, {}, time) ||
           evidence.owners().at(call.target).forgotten <= call.answers[0].time);
 }
 
@@ -36,6 +41,16 @@ bool took_busy_host_for_stuck(const Evidence& evidence, const Call& call) {
   return call.result->error_code == ErrorCode::busy && call.turns.empty() &&
          evidence.faults().struck({Fault::Kind::clock_jump, Fault::Kind::host_suspend}, {},
                                   call.made.time);
+}
+
+/// Whether the call met a machine that was told to end before the faults were over, or that an
+/// earlier close's request reached late. The next machine has to wait for that one.
+bool met_ending_machine(const OwnerHistory& owner, const Call& call, bool pending) {
+  return std::ranges::any_of(owner.machines, [&](const Truth::Machine* machine) {
+    const bool late_close = machine->cause == "closed";
+    return machine->ending.value_or(never) <= end_of(call) &&
+           machine->ended.value_or(never) >= call.made.time && (pending || late_close);
+  });
 }
 
 /// Whether a caller may have had the owner's checkpoint discarded, from `from` to `to`.
@@ -93,7 +108,8 @@ void check_recovers(Evidence& evidence) {
       }
       if (!cell.call->healed || !result || found_dead_connection(evidence, *cell.call) ||
           met_unfinished_close(evidence, *cell.call) ||
-          took_busy_host_for_stuck(evidence, *cell.call)) {
+          took_busy_host_for_stuck(evidence, *cell.call) ||
+          met_ending_machine(owner, *cell.call, result->error_code == ErrorCode::pending)) {
         continue;
       }
       if (result->status != Status::success) {
@@ -106,7 +122,8 @@ void check_recovers(Evidence& evidence) {
     }
     for (const OperationHistory& operation : owner.operations) {
       const Call& call = *operation.call;
-      if (call.healed && call.operated && call.operated->failure) {
+      if (call.healed && call.operated && call.operated->failure &&
+          !met_ending_machine(owner, call, operation.failed_with("pending"))) {
         evidence.report(call.step,
                         "with every fault over, it failed: " + call.operated->failure->message);
       }

@@ -54,6 +54,22 @@ void check_suspension(Evidence& evidence, const OwnerHistory& owner, const CellH
   }
 }
 
+/// A cell that waits in vain for its machine to start is told so, and not that the link is down.
+void check_queue_is_named(Evidence& evidence, const OwnerHistory& owner, const CellHistory& cell) {
+  const Call& call = *cell.call;
+  const Duration end = call.answers[0].time;
+  const auto queued_throughout = [&](const Truth::Machine* machine) {
+    return machine->requested <= std::min(end, cell.turn().time + 1s) &&
+           std::min(machine->started.value_or(never), machine->ending.value_or(never)) > end;
+  };
+  if (call.result->ran == Ran::no && std::ranges::any_of(owner.machines, queued_throughout) &&
+      !evidence.faults().link_hampered(call.target.backend, call.made.time, end) &&
+      !evidence.faults().struck({Fault::Kind::state_dir_slow, Fault::Kind::host_suspend},
+                                call.made.time, end)) {
+    evidence.report(call.step, "it got `unreachable` over a sound link, and not `pending`");
+  }
+}
+
 /// An operation runs out of time or of links only if something was in its way.
 void check_given_up(Evidence& evidence, const OperationHistory& operation) {
   const Call& call = *operation.call;
@@ -93,6 +109,7 @@ void check_working_link(Evidence& evidence) {
         continue;
       }
       check_suspension(evidence, owner, cell);
+      check_queue_is_named(evidence, owner, cell);
       if (result->kernel.ended && result->kernel.cause == Cause::unreachable) {
         abandoned[{cell.call->host, target.backend}].push_back(&cell);
       }

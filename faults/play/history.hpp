@@ -121,6 +121,24 @@ struct Truth {
     bool hung = false;
     /// When it last said that a load was going on.
     Duration load_moved{};
+    /// Its index in `machines`, on a backend that makes them.
+    std::optional<std::size_t> machine;
+  };
+
+  /// One machine that Holdfast asked for. Only the simulator records these.
+  struct Machine {
+    /// Its session, with no child.
+    Target session;
+    Duration requested{};
+    std::optional<Duration> started;
+    /// From then on it takes no new kernel.
+    std::optional<Duration> ending;
+    std::optional<Duration> ended;
+    /// `removed` from outside, `time_limit`, `idle`, or `closed` by a command.
+    std::string_view cause;
+    /// The hosts whose commands made and closed it. Zero if that host had stopped waiting for it.
+    HostLife made_by;
+    HostLife closed_by;
   };
 
   /// One execution of a cell.
@@ -171,7 +189,7 @@ struct Truth {
     std::optional<Duration> committed;
     /// When a disposal removed it.
     std::optional<Duration> removed;
-    /// When its machine was wiped, or it had killed too many kernels to be tried again.
+    /// When its disk was wiped or removed, or it had killed too many kernels to be tried again.
     std::optional<Duration> destroyed;
   };
 
@@ -215,6 +233,7 @@ struct Truth {
   };
 
   std::vector<Namespace> namespaces;
+  std::vector<Machine> machines;
   std::vector<Run> runs;
   std::vector<Work> works;
   std::vector<Checkpoint> checkpoints;

@@ -62,6 +62,10 @@ std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t mach
   case clock_jump:
   case state_dir_slow:
   case actor_throws:
+  case machine_queued:
+  case machine_refused:
+  case machine_removed:
+  case time_limit:
     return "only the simulator produces it";
   default:
     return "";

@@ -39,6 +39,10 @@ constexpr auto fault_table = [] {
       {read_only_disk, "read_only_disk", FaultScope::machine, until_healed},
       {disk_full, "disk_full", FaultScope::machine, until_healed},
       {kernel_dies_with_command, "kernel_dies_with_command", FaultScope::machine, until_healed},
+      {machine_queued, "machine_queued", FaultScope::machine, until_healed},
+      {machine_refused, "machine_refused", FaultScope::machine, until_healed},
+      {machine_removed, "machine_removed", FaultScope::machine},
+      {time_limit, "time_limit", FaultScope::machine},
       {oom, "oom", FaultScope::kernel},
       {kill, "kill", FaultScope::kernel},
       {kill_supervisor, "kill_supervisor", FaultScope::kernel},
@@ -101,7 +105,8 @@ Duration duration_of(const Fault& fault) {
 bool hampers_link(Fault::Kind kind) {
   using enum Fault::Kind;
   return (scope_of(kind) == FaultScope::link && kind != split_output && kind != noisy_output) ||
-         halts_a_machine(kind) || kind == wrong_incarnation;
+         halts_a_machine(kind) || kind == wrong_incarnation || kind == machine_refused ||
+         kind == machine_removed;
 }
 
 } // namespace holdfast::faults

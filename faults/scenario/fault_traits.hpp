@@ -15,6 +15,11 @@ inline bool halts_a_machine(Fault::Kind kind) {
   return kind == container_restart || kind == container_pause || kind == container_remove;
 }
 
+/// Whether the fault does nothing unless the backend makes machines.
+inline bool needs_made_machine(Fault::Kind kind) {
+  return kind >= Fault::Kind::machine_queued && kind <= Fault::Kind::time_limit;
+}
+
 /// Whether the fault kills one kernel's worker or supervisor from outside.
 inline bool kills_a_kernel(Fault::Kind kind) {
   using enum Fault::Kind;
@@ -49,7 +54,8 @@ inline bool ends_a_host(Fault::Kind kind) {
 inline bool stops_a_cell(Fault::Kind kind) {
   using enum Fault::Kind;
   return kills_a_kernel(kind) || kind == container_restart || kind == container_remove ||
-         kind == interrupt || kind == cancel || kind == close;
+         kind == machine_removed || kind == time_limit || kind == interrupt || kind == cancel ||
+         kind == close;
 }
 
 /// Whether an interrupt must replace this fault on a target that skips it. The cell may be sleeping

@@ -240,6 +240,20 @@ void allow_operations(Prng& prng, ScenarioProfile& profile) {
   }
 }
 
+void make_machines(Prng& prng, ScenarioProfile& profile) {
+  using enum Fault::Kind;
+  profile.settings.backend = prng.pick<BackendAddress>(
+      {{BackendKind::slurm, "slurm://gpu"}, {BackendKind::docker_run, "docker-run://python"}});
+  // Only a `client` backend has a cap.
+  std::erase(profile.faults, output_cap);
+  const std::size_t weight = 1 + profile.faults.size() / 8;
+  for (const Fault::Kind kind : {machine_queued, machine_refused, machine_removed, time_limit}) {
+    if (!prng.one_in(3)) {
+      profile.faults.insert(profile.faults.end(), weight, kind);
+    }
+  }
+}
+
 void share_a_home(ScenarioProfile& profile) {
   profile.separate_machines = true;
   profile.hosts = 2;
@@ -251,7 +265,9 @@ void share_a_home(ScenarioProfile& profile) {
 std::vector<Fault::Kind> promised_faults() {
   std::vector<Fault::Kind> kinds;
   for (std::size_t index = 0; index < fault_names().size(); ++index) {
-    kinds.push_back(static_cast<Fault::Kind>(index));
+    if (const auto kind = static_cast<Fault::Kind>(index); !needs_made_machine(kind)) {
+      kinds.push_back(kind);
+    }
   }
   return kinds;
 }
@@ -282,6 +298,9 @@ ScenarioProfile draw_profile(std::uint64_t seed, const std::optional<Restriction
     allow_operations(prng, profile);
   }
   allow_checkpoints(prng, profile, restrictions);
+  if (!restrictions && prng.one_in(6)) {
+    make_machines(prng, profile);
+  }
   return profile;
 }
 

@@ -48,7 +48,7 @@ Step draw_step(const ScenarioProfile& profile, std::uint64_t seed);
 /// Draws a scenario of ten cells, or of four short ones if there are `restrictions`.
 Scenario draw_scenario(std::uint64_t seed, const std::optional<Restrictions>& restrictions = {});
 
-/// Every kind of fault, since the promises hold under all of them.
+/// Every kind of fault that any backend can have, since the promises hold under all of them.
 std::vector<Fault::Kind> promised_faults();
 
 } // namespace holdfast::faults

@@ -74,6 +74,11 @@ struct Fault {
     read_only_disk,
     disk_full,
     kernel_dies_with_command,
+    // The machines that Holdfast makes.
+    machine_queued,
+    machine_refused,
+    machine_removed,
+    time_limit,
     // One kernel.
     oom,
     kill,

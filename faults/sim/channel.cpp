@@ -59,7 +59,8 @@ void Channel::Lane::reset(bool has_ended) {
 Channel::Channel(ModelLink& link, HostLife host, Command command, ProcessListener listener,
                  std::size_t connection)
     : link_(link), simulation_(link.simulation_), target_(std::move(command.target)),
-      wire_(command.wire), listener_(std::move(listener)), connection_(connection), host_(host),
+      wire_(command.wire), engine_(std::move(command.engine)), use_(command.machine),
+      listener_(std::move(listener)), connection_(connection), host_(host),
       number_(simulation_.truth.links.size()), host_listens_(listener_.on_exit != nullptr) {
   if (target_.backend.kind == BackendKind::client &&
       command.program.size() + command.input.size() > limits::client_input_bytes) {
@@ -246,7 +247,8 @@ bool Channel::arrive_late() {
   const Duration delay = link_.request_delay_;
   const bool whole = wire_ == Wire::files && next.last && far_end_ == nullptr;
   if (whole && link_.windows_.repeat_request.use_up(now) && !starts_throwaway(next.bytes)) {
-    Command copy{.target = target_, .wire = wire_, .input = next.bytes};
+    Command copy{
+        .target = target_, .wire = wire_, .input = next.bytes, .engine = engine_, .machine = use_};
     simulation_.scheduler.after(simulation_.prng.up_to(delay),
                                 [this, copy] { link_.open({}, copy, {}, ++link_.connections_); });
   }
@@ -275,8 +277,21 @@ bool Channel::is_refused() {
   return refusal.has_value();
 }
 
+bool Channel::is_answered_by_script() {
+  const auto verdict = link_.script_(*this);
+  if (verdict) {
+    up_.reset(true);
+    if (link_.windows_.lose_reply.use_up(simulation_.now())) {
+      cut(link_.drop_exit());
+    } else {
+      exit(*verdict);
+    }
+  }
+  return verdict.has_value();
+}
+
 bool Channel::connect() {
-  if (is_refused()) {
+  if (is_refused() || is_answered_by_script()) {
     return false;
   }
   if (link_.windows_.exits_zero.holds(simulation_.now())) {

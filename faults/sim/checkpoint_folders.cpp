@@ -3,6 +3,8 @@
 #include "protocol/base/json_text.hpp"
 #include "protocol/base/json_tree.hpp"
 
+#include <algorithm>
+
 namespace holdfast::faults {
 
 Snapshot Snapshot::of(Variables variables) {
@@ -61,6 +63,33 @@ Truth::Checkpoint& CheckpointFolders::truth_of(const CheckpointFolder& folder) {
 void CheckpointFolders::remove(const std::string& id) {
   if (const auto folder = folders_.extract(id)) {
     truth_of(folder.mapped()).removed = simulation_.now();
+  }
+}
+
+void CheckpointFolders::remove_store(const std::vector<std::size_t>& machines) {
+  std::erase_if(folders_, [&](const auto& entry) {
+    Truth::Checkpoint& truth = truth_of(entry.second);
+    const std::size_t machine = simulation_.truth.namespaces[truth.space].machine.value();
+    if (std::ranges::count(machines, machine) == 0) {
+      return false;
+    }
+    truth.removed = simulation_.now();
+    truth.destroyed = truth.destroyed.value_or(simulation_.now());
+    return true;
+  });
+}
+
+bool CheckpointFolders::is_saving(const std::string& kernel) const {
+  return std::ranges::any_of(folders_, [&](const auto& entry) {
+    return entry.second.saving && entry.second.saving->kernel == kernel;
+  });
+}
+
+void CheckpointFolders::stop_saving(const std::string& kernel) {
+  for (auto& [id, folder] : folders_) {
+    if (folder.saving && folder.saving->kernel == kernel) {
+      folder.saving.reset();
+    }
   }
 }
 

@@ -56,6 +56,10 @@ public:
   CheckpointFolder& open(const std::string& id, const std::string& kernel, std::size_t space);
   Truth::Checkpoint& truth_of(const CheckpointFolder& folder);
   void remove(const std::string& id);
+  /// Removes the folders that kernels made on those of `Truth::machines`.
+  void remove_store(const std::vector<std::size_t>& machines);
+  [[nodiscard]] bool is_saving(const std::string& kernel) const;
+  void stop_saving(const std::string& kernel);
   void reboot(bool wipe);
   void add_leftovers(std::vector<std::string>& found) const;
 

@@ -68,6 +68,16 @@ void ModelConnection::receive(std::string_view bytes) {
   }
 }
 
+void ModelConnection::lose_machine(std::size_t made) {
+  if (made_ != made || std::exchange(over_, true)) {
+    return;
+  }
+  if (kernel_ != nullptr) {
+    kernel_->detach(*this);
+  }
+  channel_.cut(machine_.link().drop_exit());
+}
+
 void ModelConnection::gather(std::string_view bytes) {
   const Duration now = machine_.simulation().now();
   input_ += bytes;
@@ -217,7 +227,8 @@ void ModelConnection::greet_as_another(const ModelKernel& kernel) {
 }
 
 ModelKernel& ModelConnection::start_kernel(bool throwaway) {
-  ModelKernel& kernel = machine_.start_kernel(channel_.target(), opening_.spawn_options, throwaway);
+  ModelKernel& kernel =
+      machine_.start_kernel(channel_.target(), opening_.spawn_options, throwaway, made_);
   for (const ModelKernel* dead : unread_) {
     // Another command may have taken it while this one waited for a later kernel to end.
     if (machine_.kernel_at(dead->address()) != nullptr) {
@@ -266,7 +277,7 @@ void ModelConnection::attach(ModelKernel& kernel) {
 void ModelConnection::report_dead(ModelKernel* kernel) {
   if (kernel == nullptr) {
     const bool restarted =
-        !opening_.kernel.machine.empty() && opening_.kernel.machine != machine_.identity();
+        !opening_.kernel.machine.empty() && opening_.kernel.machine != machine_.identity(made_);
     note_document(Verb::secrets, R"({"secrets":[],"token":""})");
     answer(Verb::gone, death_json(restarted ? "restart" : "unknown"));
     return;

@@ -13,10 +13,14 @@ class ModelMachine;
 /// One command on a model machine: reads the host's frames, and prints a kernel's.
 class ModelConnection final : public FarEnd {
 public:
-  ModelConnection(ModelMachine& machine, Channel& channel) : machine_(machine), channel_(channel) {}
+  /// `made` is an index in `Truth::machines`, on a backend that makes them.
+  ModelConnection(ModelMachine& machine, Channel& channel, std::optional<std::size_t> made)
+      : machine_(machine), channel_(channel), made_(made) {}
 
   void receive(std::string_view bytes) override;
   void end_input() override;
+  /// That machine has gone. If the command was running on it, it ends without a word.
+  void lose_machine(std::size_t made);
 
   // These are called by the kernel that the command is attached to.
   void note(const Frame& frame);
@@ -57,6 +61,7 @@ private:
 
   ModelMachine& machine_;
   Channel& channel_;
+  std::optional<std::size_t> made_;
   FrameReader reader_;
   DocumentAssembler assembler_;
   Opening opening_;

@@ -18,12 +18,13 @@ constexpr Duration save_delay = 500ms;
 } // namespace
 
 ModelKernel::ModelKernel(ModelMachine& machine, const Target& target, KernelAddress address,
-                         bool throwaway, const SpawnOptions& spawn_options)
+                         bool throwaway, const SpawnOptions& spawn_options,
+                         std::optional<std::size_t> made)
     : machine_(machine), simulation_(machine.simulation()), address_(std::move(address)),
       space_(simulation_.truth.namespaces.size()), directory_(spawn_options.cwd.value_or("")),
       newer_than_host_(!throwaway && simulation_.prng.one_in(8)) {
   simulation_.truth.namespaces.push_back(
-      {.target = target, .born = simulation_.now(), .throwaway = throwaway});
+      {.target = target, .born = simulation_.now(), .throwaway = throwaway, .machine = made});
   // Three in four start with every pack, much as from the compiled program. Encoding the packs for
   // each kernel would take a quarter of a run's time.
   if (!throwaway && address_.incarnation.text.back() > '3') {
@@ -193,7 +194,7 @@ std::string ModelKernel::hello_document(const Incarnation& incarnation) const {
 
 std::string ModelKernel::gone_document(bool was_attached) const {
   std::string_view cause = space().cause;
-  if (machine_.identity() != address_.machine && (!left_log_ || cause == "signal")) {
+  if (machine_.identity(space().machine) != address_.machine && (!left_log_ || cause == "signal")) {
     cause = "restart";
   } else if (!was_attached && !left_log_) {
     cause = "unknown";
@@ -226,6 +227,7 @@ void ModelKernel::record_death(std::string_view cause) {
     saver_.kernel_killed();
   }
   supersede_operation();
+  machine_.made().kernel_ended(space);
   for (ModelConnection* disposer : disposers_) {
     later({}, [disposer] { disposer->dispose_next(); });
   }

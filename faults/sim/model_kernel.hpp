@@ -15,7 +15,7 @@ class ModelConnection;
 class ModelKernel final : public OperationHost {
 public:
   ModelKernel(ModelMachine& machine, const Target& target, KernelAddress address, bool throwaway,
-              const SpawnOptions& spawn_options);
+              const SpawnOptions& spawn_options, std::optional<std::size_t> made);
 
   [[nodiscard]] const KernelAddress& address() const { return address_; }
   [[nodiscard]] const Truth::Namespace& space() const {
@@ -34,6 +34,7 @@ public:
   /// Whether it has been sent a cell or an operation.
   [[nodiscard]] bool used() const { return !cells_.empty() || operation_serial_ > 0; }
   [[nodiscard]] bool leaving() const { return !leaving_.empty(); }
+  [[nodiscard]] bool attached() const { return !connections_.empty(); }
   /// The flow that frames with this `CELL` and `INDEX` are about, or null.
   ModelFlow* flow(CellNumber cell, std::uint64_t index);
   /// The `gone` document. `was_attached` is for a link that was attached when it died.

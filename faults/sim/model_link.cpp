@@ -31,9 +31,10 @@ private:
   HostLife host_;
 };
 
-ModelLink::ModelLink(SimulationState& simulation, BackendAddress address,
+ModelLink::ModelLink(SimulationState& simulation, BackendAddress address, Script script,
                      std::function<FarEnd&(Channel&)> accept)
-    : simulation_(simulation), address_(std::move(address)), accept_(std::move(accept)),
+    : simulation_(simulation), address_(std::move(address)), script_(std::move(script)),
+      accept_(std::move(accept)),
       latency_(simulation.prng.pick<Duration>({20us, 200us, 2ms, 30ms})),
       connect_time_(simulation.prng.pick<Duration>({100us, 10ms, 150ms})) {}
 
@@ -140,6 +141,9 @@ std::optional<CommandExit> ModelLink::refusal(std::size_t connection) const {
   if (!windows_.refusing.holds(now) && !windows_.stopped.holds(now) &&
       !windows_.removed.holds(now)) {
     return std::nullopt;
+  }
+  if (traits_of(address_).makes_machines) {
+    return CommandExit{1, true, "hf1-refused lasting Unable to contact the controller\n"};
   }
   if (docker) {
     return CommandExit{1, true, "Cannot connect to the Docker daemon. Is it running?\n"};

@@ -27,6 +27,13 @@ public:
   [[nodiscard]] Wire wire() const { return wire_; }
   [[nodiscard]] const Target& target() const { return target_; }
 
+  [[nodiscard]] const std::string& engine() const { return engine_; }
+  [[nodiscard]] MachineUse use() const { return use_; }
+  /// Zero once the host has given the command up, or has seen it fail.
+  [[nodiscard]] HostLife waiting_host() const {
+    return host_listens_ && !was_cut_ ? host_ : HostLife{};
+  }
+
   // These are called by the host's side.
   void write(std::string bytes) { post(up_, std::move(bytes), false); }
   void hang_up();
@@ -84,6 +91,8 @@ private:
   void deliver_down(Packet packet);
   /// Ends the command if the machine turns its connection away.
   bool is_refused();
+  /// Ends the command if the backend's script does.
+  bool is_answered_by_script();
   bool connect();
   bool arrive_late();
 
@@ -91,6 +100,8 @@ private:
   SimulationState& simulation_;
   Target target_;
   Wire wire_;
+  std::string engine_;
+  MachineUse use_;
   ProcessListener listener_;
   std::size_t connection_;
   HostLife host_;
@@ -116,8 +127,10 @@ private:
 /// The link to one machine, which behaves like its backend's transport, and the faults on it.
 class ModelLink {
 public:
-  /// `accept` starts the far end of a command that has got through.
-  ModelLink(SimulationState& simulation, BackendAddress address,
+  using Script = std::function<std::optional<CommandExit>(const Channel&)>;
+
+  /// `accept` starts the far end of a command that has got through, unless `script` ends it.
+  ModelLink(SimulationState& simulation, BackendAddress address, Script script,
             std::function<FarEnd&(Channel&)> accept);
 
   std::unique_ptr<Process> start(HostLife host, Command command, ProcessListener listener);
@@ -126,6 +139,8 @@ public:
   void heal();
   void pump_all();
 
+  /// How a command ends when its link breaks.
+  [[nodiscard]] CommandExit drop_exit() const;
   [[nodiscard]] bool paused() const { return windows_.paused.holds(simulation_.now()); }
   /// How many commands their hosts have not yet closed.
   [[nodiscard]] std::size_t held_commands() const { return held_commands_; }
@@ -153,11 +168,11 @@ private:
   Channel& open(HostLife host, Command command, ProcessListener listener, std::size_t connection);
   [[nodiscard]] bool blocks(std::size_t connection) const;
   [[nodiscard]] std::optional<CommandExit> refusal(std::size_t connection) const;
-  [[nodiscard]] CommandExit drop_exit() const;
   void cut_all(bool exit_zero);
 
   SimulationState& simulation_;
   BackendAddress address_;
+  Script script_;
   std::function<FarEnd&(Channel&)> accept_;
   Duration latency_;
   Duration connect_time_;

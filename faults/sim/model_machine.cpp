@@ -6,9 +6,11 @@ namespace holdfast::faults {
 
 ModelMachine::ModelMachine(SimulationState& simulation, const BackendAddress& address)
     : simulation_(simulation), name_("boot" + address.context),
-      link_(simulation, address, [this](Channel& channel) -> FarEnd& {
-        return connections_.emplace_back(*this, channel);
-      }) {}
+      link_(
+          simulation, address, [this](const Channel& channel) { return made_.answer(channel); },
+          [this](Channel& channel) -> FarEnd& {
+            return connections_.emplace_back(*this, channel, made_.machine_of(channel));
+          }) {}
 
 void ModelMachine::inject(const Fault& fault, const Owner& victim) {
   using enum Fault::Kind;
@@ -28,6 +30,8 @@ void ModelMachine::inject(const Fault& fault, const Owner& victim) {
     misbehaviours_[{fault.kind, victim}].extend_to(simulation_.now() + lasts);
   } else if (fault.kind == clock_jump) {
     date_error_ += fault.by;
+  } else if (needs_made_machine(fault.kind)) {
+    made_.inject(fault, victim);
   }
   for (ModelKernel& kernel : kernels_) {
     if (!kernel.alive() || kernel.space().target.owner != victim) {
@@ -80,6 +84,7 @@ void ModelMachine::heal() {
   unwritable_ = forkless_ = reaping_ = {};
   misbehaviours_.clear();
   link_.heal();
+  made_.heal();
   simulation_.scheduler.urgently([this] { resume(); });
 }
 
@@ -107,11 +112,12 @@ ModelKernel* ModelMachine::kernel_in(const std::string& directory) const {
 }
 
 ModelKernel& ModelMachine::start_kernel(const Target& target, const SpawnOptions& spawn_options,
-                                        bool throwaway) {
+                                        bool throwaway, std::optional<std::size_t> made) {
   const KernelAddress address{directory_for(spawn_options),
                               {throwaway ? spawn_options.id : to_hex(simulation_.prng.bits())},
-                              identity()};
-  ModelKernel& kernel = kernels_.emplace_back(*this, target, address, throwaway, spawn_options);
+                              identity(made)};
+  ModelKernel& kernel =
+      kernels_.emplace_back(*this, target, address, throwaway, spawn_options, made);
   if (!throwaway) {
     prune();
   }
@@ -128,6 +134,32 @@ ModelKernel* ModelMachine::kernel_at(const KernelAddress& address) const {
 
 void ModelMachine::remove_directory(const KernelAddress& kernel) {
   directories_.erase(kernel.directory);
+}
+
+std::string ModelMachine::identity(std::optional<std::size_t> made) const {
+  return name_ + (made ? '-' + std::to_string(*made) : "") + '/' + std::to_string(restarts_);
+}
+
+std::vector<ModelKernel*> ModelMachine::kernels_on(std::size_t made) {
+  std::vector<ModelKernel*> found;
+  for (ModelKernel& kernel : kernels_) {
+    if (kernel.space().machine == made) {
+      found.push_back(&kernel);
+    }
+  }
+  return found;
+}
+
+void ModelMachine::destroy(std::size_t made) {
+  for (ModelConnection& connection : connections_) {
+    connection.lose_machine(made);
+  }
+  for (ModelKernel* kernel : kernels_on(made)) {
+    kernel->vanish("removed");
+    checkpoints_.stop_saving(kernel->address().incarnation.text);
+  }
+  std::erase_if(directories_,
+                [made](const auto& entry) { return entry.second->space().machine == made; });
 }
 
 std::vector<std::string> ModelMachine::leftovers() const {

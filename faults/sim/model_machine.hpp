@@ -1,11 +1,13 @@
 #pragma once
 
+#include "faults/sim/made_machines.hpp"
 #include "faults/sim/model_connection.hpp"
 #include "faults/sim/model_kernel.hpp"
 
 namespace holdfast::faults {
 
-/// One far machine: its kernels, their directories, and the link to it.
+/// One far machine: its kernels, their directories, and the link to it. For a backend that makes
+/// machines it is the whole cluster, and a `made` is an index in `Truth::machines`.
 class ModelMachine {
 public:
   ModelMachine(SimulationState& simulation, const BackendAddress& address);
@@ -13,6 +15,7 @@ public:
   [[nodiscard]] SimulationState& simulation() const { return simulation_; }
   ModelLink& link() { return link_; }
   CheckpointFolders& checkpoints() { return checkpoints_; }
+  MadeMachines& made() { return made_; }
 
   void inject(const Fault& fault, const Owner& victim);
   void heal();
@@ -21,7 +24,7 @@ public:
 
   // The rest is for the commands and kernels on this machine.
   void later(Duration delay, std::function<void()> job);
-  [[nodiscard]] std::string identity() const { return name_ + '/' + std::to_string(restarts_); }
+  [[nodiscard]] std::string identity(std::optional<std::size_t> made) const;
   /// The date by this machine's own clock, which `clock_jump` can change.
   [[nodiscard]] Duration date() const { return simulation_.now() + date_error_; }
   [[nodiscard]] bool ends_kernels_with_commands() const {
@@ -35,11 +38,14 @@ public:
     return "/tmp/holdfast-" + spawn_options.id;
   }
   [[nodiscard]] ModelKernel* kernel_in(const std::string& directory) const;
-  ModelKernel& start_kernel(const Target& target, const SpawnOptions& spawn_options,
-                            bool throwaway);
+  ModelKernel& start_kernel(const Target& target, const SpawnOptions& spawn_options, bool throwaway,
+                            std::optional<std::size_t> made);
   /// The kernel, alive or dead, if its directory is still there and still its own.
   [[nodiscard]] ModelKernel* kernel_at(const KernelAddress& address) const;
   void remove_directory(const KernelAddress& kernel);
+  std::vector<ModelKernel*> kernels_on(std::size_t made);
+  /// Takes away its processes and its disk. Checkpoints are kept elsewhere.
+  void destroy(std::size_t made);
 
 private:
   void restart(bool wipe);
@@ -50,6 +56,7 @@ private:
   std::string name_;
   ModelLink link_;
   CheckpointFolders checkpoints_{simulation_};
+  MadeMachines made_{*this, simulation_};
   std::deque<ModelConnection> connections_;
   std::list<ModelKernel> kernels_;
   std::map<std::string, ModelKernel*> directories_;

@@ -318,14 +318,19 @@ bool died_with_cell(const TracedCall& cell) {
 
 std::optional<Fault> fault_for_cause(std::string_view cause, unsigned variant) {
   const bool other = (variant & variant::other_cause) != 0;
-  if (cause == "restart" || (cause == "unknown" && other)) {
+  if (cause == "restart" || ((cause == "unknown" || cause == "removed") && other)) {
     Fault fault = inferred(cause == "restart" ? container_restart : container_remove);
     fault.wipe = other && cause == "restart";
     fault.lasts = cause == "restart" ? std::nullopt : std::optional(margin);
     return fault;
   }
-  constexpr std::array<std::pair<std::string_view, Fault::Kind>, 4> faults{
-      {{"oom", oom}, {"signal", kill}, {"idle", idle_exit}, {"unknown", kill_supervisor}}};
+  constexpr std::array<std::pair<std::string_view, Fault::Kind>, 6> faults{
+      {{"oom", oom},
+       {"signal", kill},
+       {"idle", idle_exit},
+       {"unknown", kill_supervisor},
+       {"removed", machine_removed},
+       {"time_limit", time_limit}}};
   const auto* found = std::ranges::find(faults, cause, [](const auto& one) { return one.first; });
   return found == faults.end() ? std::nullopt : std::optional(inferred(found->second));
 }

@@ -68,7 +68,11 @@ public:
     if (kind == "cmd" || kind == "client") {
       return parse_backend(kind + ':' + name);
     }
-    return parse_backend((kind == "docker" || kind == "modal" ? kind : "ssh") + "://" + name);
+    if (kind == "docker-run" || kind == "k8s-run") {
+      return parse_backend("docker-run://" + name);
+    }
+    const bool imitated = kind == "docker" || kind == "modal" || kind == "slurm";
+    return parse_backend((imitated ? kind : "ssh") + "://" + name);
   }
 
 private:

@@ -129,7 +129,8 @@ void CloseTurn::on_disposal_ended(const DisposalOutcome& outcome) {
 // The kernel's own interpreter may have been deleted, and any other can kill the kernel.
 std::optional<std::string> CloseTurn::python_to_retry(const DisposalOutcome& outcome) const {
   const auto* unreached = std::get_if<Unreached>(&outcome);
-  if (unreached == nullptr || unreached->failure.code == ErrorCode::unreachable) {
+  if (unreached == nullptr || unreached->failure.code == ErrorCode::unreachable ||
+      unreached->failure.code == ErrorCode::pending) {
     return std::nullopt;
   }
   for (const std::string& python :
