@@ -77,6 +77,9 @@ public:
       guess_.before = inferred(host_disk_full, margin);
       guess_.linger = margin;
     }
+    if (cell_.says("error_code", "pending")) {
+      guess_.before = inferred(machine_queued, ended_ - cell_.made + margin);
+    }
     if (cell_.answer != nullptr) {
       guess_.step.observed = observed_json(*cell_.answer);
       if (cell_.answer != cell_.result && varies(variant::stretched)) {

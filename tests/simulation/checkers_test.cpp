@@ -106,6 +106,46 @@ TEST_F(Checkers, ObjectToABrokenExpectation) {
   EXPECT_THAT(broken(), Contains("expect"));
 }
 
+class MachineCheckers : public Checkers {
+protected:
+  MachineCheckers() {
+    history =
+        simulate(parse_scenario(R"({"format": 3, "settings": {"backend": "slurm://"}, "steps": [
+      {"cell": {"session": "a", "do": []}},
+      {"fault": "machine_removed"},
+      {"cell": {"session": "a", "do": []}},
+      {"fault": "machine_queued"},
+      {"cell": {"session": "b", "do": []}}]})"));
+    EXPECT_THAT(broken(), testing::IsEmpty());
+  }
+};
+
+TEST_F(MachineCheckers, ObjectToAMachineThatOutlivesItsCloseOrStaysForGood) {
+  history.truth.machines.at(1).ended = history.duration + 1s;
+  EXPECT_THAT(broken(), Contains("no_leak"));
+  history.calls.at(history.steps.size() - 2).had_problems = true;
+  EXPECT_THAT(broken(), testing::IsEmpty());
+  history.truth.machines.at(1).ended.reset();
+  EXPECT_THAT(broken(), Contains("no_leak"));
+}
+
+TEST_F(MachineCheckers, ObjectToTwoMachinesForOneSession) {
+  history.truth.machines.at(0).ended = history.truth.machines.at(1).requested + 1ms;
+  EXPECT_THAT(broken(), Contains("no_leak"));
+}
+
+TEST_F(MachineCheckers, ObjectToAWrongCauseForALostMachine) {
+  for (const Cause cause : {Cause::idle, Cause::time_limit, Cause::oom}) {
+    result(2).kernel.cause = cause;
+    EXPECT_THAT(broken(), Contains("no_false_loss")) << name_of(cause);
+  }
+}
+
+TEST_F(MachineCheckers, ObjectToAQueueThatIsTakenForABrokenLink) {
+  result(4).error_code = ErrorCode::unreachable;
+  EXPECT_THAT(broken(), Contains("working_link"));
+}
+
 class OperationCheckers : public Checkers {
 protected:
   OperationCheckers() {

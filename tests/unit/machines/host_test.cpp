@@ -190,6 +190,21 @@ TEST_F(Host, ACallDoesNotOvertakeItsOwnersCloseAndNoOtherOwnerWaits) {
   EXPECT_TRUE(std::holds_alternative<EndHistory>(sessions[session].messages[1]));
 }
 
+TEST_F(Host, ACallWaitsUntilEveryOwnerOfItsSessionHasRemovedTheMachine) {
+  const BackendAddress cluster{BackendKind::slurm, "slurm://"};
+  world.store.put({.target = {{"a"}, cluster}});
+  world.store.put({.target = {{"a", "x"}, cluster}});
+  begin_close({"a"});
+  let_store_answer();
+  const SessionId parent = ids[{"a"}];
+  host.handle(Execute{new_call(), shared({.target = {{"a"}, cluster}})});
+  EXPECT_EQ(sessions[execute({"b"})].count<Execute>(), 1);
+  answer_close(parent, {1});
+  EXPECT_EQ(sessions[parent].count<Execute>(), 0);
+  answer_close(ids[{"a", "x"}], {1});
+  EXPECT_EQ(sessions[parent].count<Execute>(), 1);
+}
+
 TEST_F(Host, AFailedSessionFailsItsOwnCallsAndFreesItsSlot) {
   settings.max_kernels = 1;
   const SessionId broken = want_slot({"a"});

@@ -33,6 +33,15 @@ TEST_F(Disposing, AClosedPortIsWaitedForOnlyBriefly) {
   EXPECT_EQ((outcome<DisposalEnded, Unreached>().failure.message), "closed");
 }
 
+TEST_F(Disposing, OnlyARemovalWaitsForAMachineThatIsPending) {
+  kernel->handle(DisposeKernels{{first_kernel}, world.clock + 20s});
+  drop({.code = ErrorCode::pending});
+  EXPECT_EQ(reports(), 1);
+  kernel->handle(DisposeKernels{.connect_by = world.clock + 20s, .remove_machine = true});
+  drop({.code = ErrorCode::pending});
+  EXPECT_EQ(reports(), 1);
+}
+
 TEST_F(Disposing, AnyOtherAnswerThanDisposedLeavesItGoing) {
   kernel->handle(DisposeKernels{{first_kernel}, world.clock + 20s});
   say({{Verb::pong}, gone()});

@@ -35,7 +35,8 @@ struct OwnerCheckpoints : SessionFixture {
 
 TEST_F(OwnerCheckpoints, ARestoreNamesTheLastKernelAndTheCellGetsAllOfItsTime) {
   const CallId call = begin_restore();
-  EXPECT_EQ(orders.last<RunOperation>().request->arguments, R"({"kernel":"1","ended":1})");
+  EXPECT_EQ(orders.last<RunOperation>().request->arguments,
+            R"({"kernel":"1","ended":1,"values":0})");
   pass(50s);
   restore_answers(R"(  {"cell": 1, "names": 2, "lost": []})");
   EXPECT_GT(orders.last<RunCell>().deadline, world.clock + settings.timeout);
