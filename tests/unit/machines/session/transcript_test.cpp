@@ -99,7 +99,7 @@ TEST(Notes, ADeathGivesItsDetailOnlyWhereThatAddsToTheCause) {
   EXPECT_THAT(notes::death({.cause = Cause::idle, .ended = "2 threads"}),
               HasSubstr(", which ended 2 threads."));
   EXPECT_THAT(notes::kernels_die({Cause::exit}), testing::EndsWith(": exit"));
-  EXPECT_THAT(notes::abandoned(), HasSubstr("repeating it. Its variables"));
+  EXPECT_THAT(notes::abandoned(), testing::EndsWith("before repeating it."));
 }
 
 TEST(Notes, SentencesAreJoinedByOneBlank) {
