@@ -28,6 +28,7 @@ void FaultInjector::inject(const Fault& fault, const RealScheduler::Job& on_end)
   ongoing_[number] = {fault.kind, on_end, fault.rate};
   set_flag(name_of(fault.kind), true);
   set_power();
+  set_queue();
   set_link();
   rigs::TcpProxy* network = machine_.network();
   if (fault.kind == ssh_drop) {
@@ -67,6 +68,7 @@ void FaultInjector::end(std::uint64_t number) {
     set_flag(name_of(kind), false);
   }
   set_power();
+  set_queue();
   set_link();
   once_done(ended.mapped().on_end);
 }
@@ -116,6 +118,16 @@ void FaultInjector::set_link() {
     network->throttle(rate());
   } else {
     set_flag("unreachable", refusing);
+  }
+}
+
+void FaultInjector::set_queue() {
+  using enum rigs::Partition::Policy;
+  const auto policy = holds(machine_refused)  ? refuses_jobs
+                      : holds(machine_queued) ? queues_jobs
+                                              : starts_jobs;
+  if (std::exchange(policy_, policy) != policy) {
+    machine_.partition()->set(policy);
   }
 }
 

@@ -34,6 +34,7 @@ private:
   void set_flag(std::string_view name, bool present) const;
   void set_link();
   void set_power();
+  void set_queue();
   void once_done(const RealScheduler::Job& job);
 
   RealMachine& machine_;
@@ -46,6 +47,7 @@ private:
   std::uint64_t injections_ = 0;
   /// The state that the machine will be in once the background work is done.
   RealMachine::Power power_ = RealMachine::Power::running;
+  rigs::Partition::Policy policy_ = rigs::Partition::Policy::starts_jobs;
   /// How many changes of power state are under way, and how many of those are pauses.
   std::size_t switches_ = 0;
   std::size_t pauses_ = 0;

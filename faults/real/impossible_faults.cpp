@@ -51,6 +51,11 @@ std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t mach
     return container || slurm ? "" : "it needs a container; use --on docker";
   case zombie:
     return container ? "" : "it needs a container; use --on docker";
+  case machine_queued:
+  case machine_refused:
+  case machine_removed:
+  case time_limit:
+    return slurm ? "" : "it needs a machine that Holdfast makes; use --on slurm";
   case no_fork:
   case read_only_disk:
   case disk_full:
@@ -69,10 +74,6 @@ std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t mach
   case clock_jump:
   case state_dir_slow:
   case actor_throws:
-  case machine_queued:
-  case machine_refused:
-  case machine_removed:
-  case time_limit:
     return "only the simulator produces it";
   default:
     return "";

@@ -124,8 +124,10 @@ void ProcessObserver::take(ObservedProcess& process, const std::string& line) {
   words >> verb;
   if (verb == "hello") {
     std::size_t owner = 0;
-    words >> owner >> process.family >> process.depth;
-    process.target = owners_.at(owner).first;
+    std::string slurm_job;
+    words >> owner >> process.family >> process.depth >> slurm_job;
+    const Target& target = process.target.emplace(owners_.at(owner).first);
+    slurm_jobs_[{target.backend, target.owner.session}] = slurm_job;
     if (process.depth == worker_depth) {
       add_namespace(process, false);
     }
@@ -317,6 +319,17 @@ void ProcessObserver::expect_restart(const BackendAddress& backend) {
       process.expected_cause = "several";
     }
   }
+}
+
+std::optional<std::string> ProcessObserver::expect_end_of_job(const Target& target) {
+  for (ObservedProcess& process : processes_) {
+    if (process.target && process.target->backend == target.backend &&
+        process.target->owner.session == target.owner.session) {
+      process.expected_cause = "several";
+    }
+  }
+  const auto job = slurm_jobs_.find({target.backend, target.owner.session});
+  return job == slurm_jobs_.end() ? std::nullopt : std::optional(job->second);
 }
 
 void ProcessObserver::expect_stop(const std::string& session) {

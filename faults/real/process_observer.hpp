@@ -41,6 +41,8 @@ public:
   void kill_commands(const BackendAddress& backend);
   /// The machine is about to stop, so the cause of a death there can no longer be told.
   void expect_restart(const BackendAddress& backend);
+  /// The same for the Slurm job in which the session last ran a command. Returns its id.
+  std::optional<std::string> expect_end_of_job(const Target& target);
   /// The caller has asked for this session's cell to stop, which may be what kills its kernel.
   void expect_stop(const std::string& session);
 
@@ -91,6 +93,8 @@ private:
   std::map<std::string, Target> used_families_;
   /// Indexes into `Truth::jobs`, by the name that each job gave itself.
   std::map<std::string, std::size_t> jobs_;
+  /// Each session's latest Slurm job.
+  std::map<std::pair<BackendAddress, std::string>, std::string> slurm_jobs_;
   std::map<BackendAddress, Duration> last_ooms_;
   Truth truth_;
   /// How long each namespace's unfinished exit handlers still need.

@@ -43,7 +43,7 @@ class Observer:
         self.speaking = allocate_lock()
         self.line = socket(AF_UNIX)
         self.line.connect(FOLDER + "/observer")
-        self.say("hello", self.owner, self.family, self.depth)
+        self.say("hello", self.owner, self.family, self.depth, os.getenv("SLURM_JOB_ID", "-"))
 
     def say(self, *words: object) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGUSR1])

@@ -206,6 +206,11 @@ std::optional<std::string> RealTestTarget::inject(const Fault& fault, const Targ
     hosts_.at(host).cancel(step);
   } else if (kills_a_kernel(fault.kind)) {
     observer_->inject(fault.kind, target);
+  } else if (fault.kind == machine_removed || fault.kind == time_limit) {
+    if (const auto job = observer_->expect_end_of_job(target)) {
+      const auto end_job = fault.kind == time_limit ? rigs::expire_job : rigs::kill_job;
+      scheduler_.in_background([end_job, id = *job] { end_job(id); });
+    }
   } else {
     injectors_.at(machine_number(target.backend))
         .inject(fault, [this, place = history_->injections.size()] { fault_ends_[place] = now(); });

@@ -3,6 +3,8 @@
 #include "faults/rigs/ssh_rig.hpp"
 #include "protocol/base/serial.hpp"
 
+#include <algorithm>
+
 namespace holdfast::faults {
 namespace {
 
@@ -14,15 +16,16 @@ std::string megabytes_for(const TestEnvironment::Layout& layout) {
   return std::to_string(container_megabytes + layout.kernels * kernel_megabytes);
 }
 
-/// This machine, reached directly or through a Slurm partition.
 class LocalMachine final : public RealMachine {
 public:
-  LocalMachine(BackendKind kind, std::size_t number) : address_(machine_address(kind, number)) {}
+  explicit LocalMachine(std::size_t number) : number_(number) {}
 
-  [[nodiscard]] std::string uri() const override { return address_.uri; }
+  [[nodiscard]] std::string uri() const override {
+    return machine_address(BackendKind::local, number_).uri;
+  }
 
 private:
-  BackendAddress address_;
+  std::size_t number_;
 };
 
 class SshMachine final : public RealMachine {
@@ -126,6 +129,15 @@ private:
   rigs::TcpProxy& proxy_;
 };
 
+class SlurmMachine final : public RealMachine {
+public:
+  [[nodiscard]] std::string uri() const override { return partition_.uri(); }
+  rigs::Partition* partition() override { return &partition_; }
+
+private:
+  rigs::Partition partition_;
+};
+
 } // namespace
 
 BackendAddress machine_address(BackendKind kind, std::size_t number) {
@@ -154,7 +166,7 @@ TestEnvironment::TestEnvironment(const Layout& layout)
     std::filesystem::create_directories(kernels(number));
     std::filesystem::create_directories(faults(number));
     if (layout.kind == BackendKind::local) {
-      machines_.push_back(std::make_unique<LocalMachine>(layout.kind, number));
+      machines_.push_back(std::make_unique<LocalMachine>(number));
     }
   }
   if (layout.kind == BackendKind::ssh) {
@@ -216,19 +228,20 @@ void TestEnvironment::add_pods(const Layout& layout) {
   }
 }
 
-bool TestEnvironment::has_jobs() const {
-  const auto stores = login_state() / "holdfast" / "slurm";
-  return jobs_ &&
-         ((std::filesystem::exists(stores) && !std::filesystem::is_empty(stores)) || jobs_->any());
-}
-
 void TestEnvironment::add_partitions(const Layout& layout) {
   host_environment_["XDG_STATE_HOME"] = login_state();
-  host_flags_.insert(host_flags_.end(), {"--machine-arg=" + jobs_.emplace().option(),
-                                         "--machine-arg=--mem=" + megabytes_for(layout) + "M"});
+  host_flags_.push_back("--machine-arg=--mem=" + megabytes_for(layout) + "M");
   while (machines_.size() < layout.machines) {
-    machines_.push_back(std::make_unique<LocalMachine>(layout.kind, machines_.size()));
+    machines_.push_back(std::make_unique<SlurmMachine>());
   }
+}
+
+bool TestEnvironment::has_jobs() const {
+  const auto stores = login_state() / "holdfast" / "slurm";
+  return (std::filesystem::exists(stores) && !std::filesystem::is_empty(stores)) ||
+         std::ranges::any_of(machines_, [](const auto& machine) {
+           return machine->partition() != nullptr && machine->partition()->has_jobs();
+         });
 }
 
 Argv TestEnvironment::on_own_machine(std::size_t host) const {

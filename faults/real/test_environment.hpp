@@ -20,6 +20,8 @@ public:
   [[nodiscard]] virtual std::string uri() const = 0;
   /// The proxy between the hosts and this machine, or null if there is none.
   virtual rigs::TcpProxy* network() { return nullptr; }
+  /// The partition in which Holdfast makes its jobs, or null if this is not Slurm.
+  virtual rigs::Partition* partition() { return nullptr; }
   /// Runs a program on the machine, without going through Holdfast.
   [[nodiscard]] virtual rigs::Finished run(const std::string& program) const {
     return rigs::run({program});
@@ -77,7 +79,6 @@ private:
   EnvironmentChanges host_environment_;
   /// The proxy in front of the Docker engine or the API server, which all containers share.
   std::optional<rigs::TcpProxy> engine_proxy_;
-  std::optional<rigs::JobGroup> jobs_;
   std::vector<std::unique_ptr<RealMachine>> machines_;
 };
 

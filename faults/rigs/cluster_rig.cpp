@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <thread>
 
 namespace holdfast::rigs {
 namespace {
@@ -18,6 +19,13 @@ std::string name_in_cluster(std::string_view kind) {
   static std::atomic<std::size_t> made = 0;
   require_cluster(kind);
   return "box-" + std::to_string(::getpid()) + "-" + std::to_string(++made);
+}
+
+void wait_for_end_of_job(const std::string& id) {
+  wait_until("job " + id + " has gone", [&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    return run({"squeue", "--noheader", "--jobs=" + id}).output.empty();
+  });
 }
 
 } // namespace
@@ -128,18 +136,40 @@ Finished Pod::exec(const Argv& argv) const {
   return run(command);
 }
 
-JobGroup::JobGroup() : account_(name_in_cluster("slurm")) {}
+Partition::Partition() : name_(name_in_cluster("slurm")) {
+  output_of({"scontrol", "create", "PartitionName=" + name_, "Nodes=ALL"});
+}
 
-JobGroup::~JobGroup() {
+Partition::~Partition() {
   try {
-    output_of({"scancel", option()});
+    output_of({"scancel", "--partition=" + name_});
   } catch (const std::exception& error) {
-    std::cerr << "the jobs of " << account_ << " were not cancelled: " << error.what() << '\n';
+    std::cerr << "the jobs in " << name_ << " were not cancelled: " << error.what() << '\n';
   }
 }
 
-bool JobGroup::any() const {
-  return !output_of({"squeue", "--noheader", option()}).empty();
+bool Partition::has_jobs() const {
+  return !output_of({"squeue", "--noheader", "--partition=" + name_}).empty();
+}
+
+void Partition::set(Policy policy) const {
+  const std::string state = policy == Policy::queues_jobs    ? "DOWN"
+                            : policy == Policy::refuses_jobs ? "DRAIN"
+                                                             : "UP";
+  output_of({"scontrol", "update", "PartitionName=" + name_, "State=" + state});
+}
+
+void kill_job(const std::string& id) {
+  require_cluster("slurm");
+  run({"scancel", "--full", "--signal=KILL", id});
+  wait_for_end_of_job(id);
+}
+
+void expire_job(const std::string& id) {
+  require_cluster("slurm");
+  run({"scontrol", "update", "JobId=" + id, "EndTime=now+1"});
+  run({"scancel", "--batch", "--signal=USR1", id});
+  wait_for_end_of_job(id);
 }
 
 } // namespace holdfast::rigs

@@ -51,22 +51,28 @@ private:
   std::optional<pid_t> first_process_;
 };
 
-/// The Slurm jobs that were submitted with `option`.
-class JobGroup {
+/// A Slurm partition of its own, so that what is done to it touches nobody else's jobs.
+class Partition {
 public:
-  JobGroup();
-  JobGroup(const JobGroup&) = delete;
-  JobGroup& operator=(const JobGroup&) = delete;
-  /// Cancels those that are left.
-  ~JobGroup();
+  enum class Policy { starts_jobs, queues_jobs, refuses_jobs };
 
-  /// For `sbatch`.
-  [[nodiscard]] std::string option() const { return "--account=" + account_; }
-  /// Whether any is queued or running.
-  [[nodiscard]] bool any() const;
+  Partition();
+  Partition(const Partition&) = delete;
+  Partition& operator=(const Partition&) = delete;
+  /// Cancels the jobs that are left.
+  ~Partition();
+
+  [[nodiscard]] std::string uri() const { return "slurm://" + name_; }
+  [[nodiscard]] bool has_jobs() const;
+  void set(Policy policy) const;
 
 private:
-  std::string account_;
+  std::string name_;
 };
+
+/// These two return once the job has gone. It may have gone already.
+void kill_job(const std::string& id);
+/// Moves the time limit to the present, and has Holdfast's batch script read it again.
+void expire_job(const std::string& id);
 
 } // namespace holdfast::rigs

@@ -21,6 +21,7 @@ NO_CLUSTER_HERE = 77
 PATIENCE_SECONDS = 600
 # How long after the last close a machine may still be listed.
 CLEAN_UP_SECONDS = 30
+FIRST_CELL = "import os; x = '{session}'; os.uname().nodename, os.getenv('SLURM_JOB_ID')"
 
 # Names all that the backend has: machines, and the stores of their checkpoints.
 Listing = Callable[[], list[str]]
@@ -69,8 +70,7 @@ def start_and_close(setting: Setting, backend: str, listing: Listing, *flags: st
               f"--connect-timeout={PATIENCE_SECONDS}", f"--timeout={PATIENCE_SECONDS}",
               environment=environment) as host:
         host.sessions.update(sessions)
-        machines, starts = run_in_each(
-            host, sessions, "import os; x = '{session}'; os.environ['HOLDFAST_KEEPER']")
+        machines, starts = run_in_each(host, sessions, FIRST_CELL)
         expect(len(set(machines)), len(sessions), "the number of different machines")
         expect(len(listing()) >= len(sessions), True, "whether the listing shows them all")
         values, warm = run_in_each(host, sessions, "x")

@@ -8,8 +8,8 @@ protected:
   /// A real limit on processes. It does not bind root, so root first becomes nobody.
   void forbid_fork() {
     flags["--python"] = far_script("no_fork", R"(import os, resource, sys
+if os.getuid() == 0: os.setuid(65534)
 if len(sys.argv) == 3:  # The runner, and not the keeper of a Slurm job.
-    if os.getuid() == 0: os.setuid(65534)
     resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
 os.execv(sys.executable, [sys.executable] + sys.argv[1:]))");
     aside("os.chmod('.', 0o1777); os.chmod('..', 0o711)");

@@ -167,8 +167,7 @@ void HostTest::use_slurm() {
   if (!rigs::is_in_cluster("slurm")) {
     GTEST_SKIP() << "this runs only under faults/rigs/with_cluster slurm";
   }
-  flags["--backend"] = "slurm://";
-  flags["--machine-arg"] = jobs_.emplace().option();
+  flags["--backend"] = partition_.emplace().uri();
 }
 
 rigs::Container& HostTest::use_container(const rigs::Container::Options& options) {

@@ -97,7 +97,7 @@ private:
   std::optional<rigs::Container> own_container_;
   const rigs::Container* container_ = nullptr;
   const rigs::Pod* pod_ = nullptr;
-  std::optional<rigs::JobGroup> jobs_;
+  std::optional<rigs::Partition> partition_;
   std::unique_ptr<rigs::ServeClient> host_;
 };
 
