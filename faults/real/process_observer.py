@@ -43,7 +43,7 @@ class Observer:
         self.speaking = allocate_lock()
         self.line = socket(AF_UNIX)
         self.line.connect(FOLDER + "/observer")
-        self.say("hello", self.owner, self.family, self.depth)
+        self.say("hello", self.owner, self.family, self.depth, os.getenv("SLURM_JOB_ID", "-"))
 
     def say(self, *words: object) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGUSR1])
@@ -300,6 +300,9 @@ class Faults:
 
 
 def enter(owner: int, machine_number: int, secret: tuple[str, str]) -> None:
+    if len(sys.argv) > 3:
+        # The runner takes no arguments, so this is a Slurm job's keeper or the step that calls it.
+        os.execv(sys.executable, [sys.executable, *sys.argv[1:]])
     machine = f"{FOLDER}/machine{machine_number}"
     os.chdir(machine)
     os.environ["TMPDIR"] = machine + "/kernels"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "faults/rigs/cluster_rig.hpp"
 #include "faults/rigs/docker_rig.hpp"
 #include "faults/rigs/tcp_proxy.hpp"
 #include "protocol/backends/backend_address.hpp"
@@ -19,6 +20,8 @@ public:
   [[nodiscard]] virtual std::string uri() const = 0;
   /// The proxy between the hosts and this machine, or null if there is none.
   virtual rigs::TcpProxy* network() { return nullptr; }
+  /// The partition in which Holdfast makes its jobs, or null if this is not Slurm.
+  virtual rigs::Partition* partition() { return nullptr; }
   /// Runs a program on the machine, without going through Holdfast.
   [[nodiscard]] virtual rigs::Finished run(const std::string& program) const {
     return rigs::run({program});
@@ -47,6 +50,9 @@ public:
   /// Throws unless a machine can run programs from `shared` and reach a socket in it.
   void check_usable();
 
+  /// Whether a Slurm job of this run is still there, or the checkpoint store of one.
+  [[nodiscard]] bool has_jobs() const;
+
   RealMachine& machine(std::size_t number) { return *machines_.at(number); }
   /// A directory that every machine sees under this same path.
   [[nodiscard]] std::filesystem::path shared() const { return scratch_.path() / "far"; }
@@ -64,11 +70,14 @@ public:
 private:
   void add_ssh_servers(std::size_t count);
   void add_containers(const Layout& layout);
+  [[nodiscard]] std::filesystem::path login_state() const { return scratch_.path() / "login"; }
+  void add_pods(const Layout& layout);
+  void add_partitions(const Layout& layout);
 
   rigs::Scratch scratch_;
   Argv host_flags_;
   EnvironmentChanges host_environment_;
-  /// The proxy in front of the Docker engine, which all containers share.
+  /// The proxy in front of the Docker engine or the API server, which all containers share.
   std::optional<rigs::TcpProxy> engine_proxy_;
   std::vector<std::unique_ptr<RealMachine>> machines_;
 };

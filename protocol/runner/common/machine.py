@@ -5,6 +5,7 @@ from os.path import exists
 from sys import platform
 
 from .files import read_small
+from .job import JOB
 
 LINUX = platform == "linux"
 TERMINATION_LOG = b"/dev/termination-log"
@@ -33,4 +34,5 @@ def identity() -> str:
     boot = read_small("/proc/sys/kernel/random/boot_id").strip()
     started = "".join(process_fields(1)[19:20])
     run = container_run()
-    return f"{boot}/{started}{run and '/' + run}" if boot or started else ""
+    machine = f"{boot}/{started}{run and '/' + run}" if boot or started else ""
+    return machine + (JOB and " " + JOB)

@@ -9,7 +9,8 @@ protected:
   void forbid_fork() {
     flags["--python"] = far_script("no_fork", R"(import os, resource, sys
 if os.getuid() == 0: os.setuid(65534)
-resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
+if len(sys.argv) == 3:  # The runner, and not the keeper of a Slurm job.
+    resource.setrlimit(resource.RLIMIT_NPROC, (0, 0))
 os.execv(sys.executable, [sys.executable] + sys.argv[1:]))");
     aside("os.chmod('.', 0o1777); os.chmod('..', 0o711)");
   }
@@ -36,7 +37,8 @@ os.execv(sys.executable, [sys.executable] + sys.argv[1:]))");
         Json::parse(R"({"tools": [{"name": "echo", "parameters": {"properties": {"n": {}}}}]})"));
   }
 };
-HOLDFAST_INSTANTIATE_AT(Fallback, Place::local, Place::ssh, Place::docker, Place::modal);
+HOLDFAST_INSTANTIATE_AT(Fallback, Place::local, Place::ssh, Place::docker, Place::modal, Place::k8s,
+                        Place::slurm);
 
 TEST_P(Fallback, WithoutForkEachCellRunsOnceInAProcessOfItsOwn) {
   forbid_fork();
