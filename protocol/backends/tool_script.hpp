@@ -17,11 +17,12 @@
 //   checkpoint   auto or off
 //   "$@"         each `machine_arg`
 //
-// and, for `make`: `idle` (whole seconds, or never), `remote_dir` (may be empty) and `keeper` (the
-// text of keeper.py).
+// and, for `make`: `idle` (whole seconds, or never), `remote_dir` and `checkpoint_dir` (may be
+// empty) and `keeper` (the text of keeper.py).
 //
 // It gives up with `refuse` or `explain` from common.sh. Their verdict is the name of an `Outlook`
-// other than `machine_gone`; or `pending`; or the `Cause` for which the machine has gone.
+// other than `machine_gone`; or `pending`; or `stuck`, which is `pending` without the wait; or the
+// `Cause` for which the machine has gone.
 namespace holdfast {
 
 struct ScriptTerms {

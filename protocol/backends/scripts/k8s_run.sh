@@ -120,13 +120,15 @@ draft_pod() {
   send "$draft" patch --local '--patch={}' '--output=go-template=hf1-draft
     {{- range .spec.containers}} {{.name}}{{end}}|{{or .spec.automountServiceAccountToken false}}|
     {{- range .spec.containers}}{{range .env}}{{if eq .name "HOLDFAST_CHECKPOINTS"}}yes
-    {{- end}}{{end}}{{end}}' || refuse permanent "--machine-arg does not describe a pod: $said"
-  IFS='|' read -r names token own_checkpoints <<END
+    {{- end}}{{end}}{{end}}|{{range .spec.containers}}{{or .args ""}}{{end}}' ||
+    refuse permanent "--machine-arg does not describe a pod: $said"
+  IFS='|' read -r names token own_checkpoints stray <<END
 ${said##*hf1-draft }
 END
   [ "$names" = "$container" ] ||
     refuse permanent "--overrides may list only one container, named '$container':" \
       "another would keep the pod running for ever"
+  [ -z "$stray" ] || refuse permanent "--machine-arg $stray is not an option of 'kubectl run'"
 }
 
 # The sticky bit keeps other users from replacing what is in a volume that all may write to.
@@ -274,4 +276,7 @@ case $use in
 make) find_or_make_pod "$@" ;;
 remove) remove_machine ;;
 esac
+# kubectl names a pod by its name alone, so this keeps the runner out of a namesake.
+runner="[ \"\$HOLDFAST_KEEPER\" = $machine ] ||
+  { echo 'hf1-refused removed pod $pod was replaced by another' >&2; exit 1; }; $runner"
 enter_pod

@@ -7,13 +7,11 @@ import json
 import os
 import re
 import subprocess
-import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
-from harness import PATIENCE, PROGRAM, ProgramTest, wait_until  # noqa: E402
+from harness import PATIENCE, PROGRAM, ProgramTest, wait_until
 
 IMAGE = os.environ.get("HOLDFAST_TEST_IMAGE")
 MADE = f"k8s-run://work/{IMAGE}"
@@ -62,8 +60,8 @@ def at_once(*jobs):
 def setUpModule():
     if os.environ.get("HOLDFAST_TEST_CLUSTER") != "k8s":
         raise unittest.SkipTest("needs faults/rigs/with_cluster k8s")
-    create({"kind": "Namespace", "metadata": {"name": "work"}},
-           {"kind": "ServiceAccount", "metadata": {"name": "default"}})
+    create({"kind": "Namespace", "metadata": {"name": "work"}})
+    kubectl("wait", "--for=create", "serviceaccount/default", f"--timeout={PATIENCE}s")
     role = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.S)[1]
     kubectl("apply", "-f", "-", stdin=role)
     rbac = "rbac.authorization.k8s.io"
@@ -284,6 +282,7 @@ class MadePod(ClusterTest):
 
     def test_a_refused_pod_leaves_nothing(self):
         for flag, words in (("--machine-arg=--nonsense", "unknown flag"),
+                            ("--machine-arg=gpu", "not an option"),
                             ("--machine-arg=--dry-run=none", "can't be used"),
                             (overrides({"name": "other", "image": IMAGE}), "only one container")):
             self.assert_fails(self.cell(MADE, "1", flag), "unreachable", words)
