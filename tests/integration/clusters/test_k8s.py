@@ -67,7 +67,8 @@ def setUpModule():
     rbac = "rbac.authorization.k8s.io"
     create({"apiVersion": rbac + "/v1", "kind": "RoleBinding", "metadata": {"name": "holdfast"},
             "roleRef": {"apiGroup": rbac, "kind": "Role", "name": "holdfast"},
-            "subjects": [{"kind": "User", "name": "nobody"}]})
+            "subjects": [{"kind": "User", "name": "nobody"},
+                         {"kind": "ServiceAccount", "name": "default"}]})
 
 
 class ClusterTest(ProgramTest):
@@ -106,6 +107,15 @@ class ExistingPod(ClusterTest):
         await_pod(name, "phase", "Running")
         self.assert_value(self.cell(f"k8s://work/{name}", "x = 41; x", session=name), "41")
         return lambda code: self.cell(f"k8s://work/{name}", code, session=name)
+
+    def act_as_if_in_a_pod(self):
+        # The cluster's box has a /run of its own.
+        account = Path("/run/secrets/kubernetes.io/serviceaccount")
+        account.mkdir(parents=True, exist_ok=True)
+        (account / "token").write_text(kubectl("create", "token", "default").strip())
+        (account / "ca.crt").write_text(
+            kubectl("get", "configmap", "kube-root-ca.crt", "-o", r"jsonpath={.data.ca\.crt}"))
+        self.env.update(KUBERNETES_SERVICE_HOST="127.0.0.1", KUBERNETES_SERVICE_PORT="6443")
 
     def test_a_deleted_or_ended_pod_is_lost_once_and_a_restart_is_told(self):
         def replace(name):
@@ -174,6 +184,11 @@ class ExistingPod(ClusterTest):
         self.assert_value(self.cell("k8s://work/two", "y", session="asked"), "1")
         del self.env["KUBECONFIG"]
         self.assert_value(run("x"), "41")
+
+        self.act_as_if_in_a_pod()
+        self.assert_value(self.cell("k8s://work/two", "z = 2; z", session="inside"), "2")
+        self.env["KUBECONFIG"] = str(self.kubeconfig)
+        self.assert_value(self.cell("k8s://work/two", "z", session="inside"), "2")
 
         server = self.serve("--backend", "k8s://work/two")
         call = server.start("import time; print(end='.', flush=True); time.sleep(1); x += 1; x",
@@ -265,9 +280,10 @@ class MadePod(ClusterTest):
     def test_a_pod_that_cannot_start_says_why(self):
         def queued():
             flags = [overrides(nodeSelector={"has": "gpu"}), "--connect-timeout=3"]
-            wait_until(lambda: "node affinity/selector" in self.cell(MADE, "1", *flags)["error"],
-                       "the scheduler has given its reason")
-            self.assert_fails(self.cell(MADE, "1", *flags), "pending", "Unschedulable")
+            told = {}
+            wait_until(lambda: told.update(self.cell(MADE, "1", *flags)) or
+                       "Unschedulable" in told["error"], "the scheduler has given its reason")
+            self.assert_fails(told, "pending", "node affinity/selector")
             waiting = self.pod_of("s")["metadata"]["uid"]
             kubectl("label", "node", "rig", "has=gpu")
             self.addCleanup(kubectl, "label", "node", "rig", "has-")
