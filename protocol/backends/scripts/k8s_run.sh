@@ -257,6 +257,8 @@ find_or_make_pod() {
     refuse pending "pod $pod has ended (${why:-$phase}), and is being replaced"
   fi
   judge_pod
+  # A kernel that is ended in mid-cell names the cause itself, before the pod's status does.
+  runner="export HOLDFAST_DEADLINE='$deadline'; $runner"
 }
 
 # The pod goes first, and the cluster keeps the claim until no pod uses it.

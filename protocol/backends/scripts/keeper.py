@@ -117,7 +117,12 @@ class Keeper:
         """Has every kernel end in order, and admits no more."""
         if not self.ending:
             self.ending, self.stay_until = True, monotonic()
-            for kernel in self.kernels.values():
+            for connection, kernel in self.kernels.items():
+                try:
+                    # This tells the machine's end from any other SIGTERM.
+                    connection.send(b"!")
+                except OSError:
+                    pass
                 self.terminate(kernel)
 
     def terminate(self, kernel: Kernel) -> None:

@@ -133,6 +133,7 @@ pod_template='
 {{- if .status.reason}}{{$reason = .status.reason}}{{$message = .status.message}}{{end}}
 {{- .metadata.uid}}|{{with .metadata.labels}}{{or (index . "holdfast.machine") ""}}{{end}}|
 {{- if .metadata.deletionTimestamp}}Deleting{{else}}{{.status.phase}}{{end}}|
+{{- if .spec.activeDeadlineSeconds}}{{.status.startTime}}+{{.spec.activeDeadlineSeconds}}{{end}}|
 {{- .spec.restartPolicy}}|{{len .spec.containers}}|{{$state}}|{{$code}}|
 {{- or $reason ""}}|{{or $message ""}}'
 
@@ -144,7 +145,7 @@ look_at_pod() {
     is_not_found || return
     answer='||Absent'
   fi
-  IFS='|' read -r uid label phase policy containers state exit_code reason message <<END
+  IFS='|' read -r uid label phase deadline policy containers state exit_code reason message <<END
 $(printf %s "$answer" | tr '\n' ' ')
 END
   why=$reason${message:+: $message}

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 def name_death(kernel: Kernel, cause: str, number: int) -> Json:
+    if number and not JOB and keeper_link.machine_is_ending():
+        return {"cause": keeper_link.end_of_machine(), "detail": "its machine was shut down"}
     if number:
         return JOB and death_with(JOB) or death_by_status(number)
     if cause == "idle" and kernel.leaving:

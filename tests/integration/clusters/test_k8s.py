@@ -246,10 +246,20 @@ class MadePod(ClusterTest):
             kubectl("patch", "pod", name, "-p", '{"spec": {"activeDeadlineSeconds": 1}}')
             await_pod(name, "phase", "Failed")
 
+        def in_mid_cell(session, cause, end, *flags):
+            server = self.serve("--backend", MADE, f"--connect-timeout={PATIENCE}", *flags)
+            call = server.start("import time; print(end='.', flush=True); time.sleep(600)",
+                                session=session, stream=True)
+            server.incoming("output")
+            end(self.name_of(session))
+            self.assert_lost(server.result(call), cause)
+
         idle, *_ = at_once(
             lambda: lose("idle", "idle", lambda name: await_pod(name, "phase", "Succeeded"),
                          "--idle-timeout=1", "--checkpoint=auto"),
             lambda: lose("deleted", "removed", lambda name: kubectl("delete", "pod", name)),
+            lambda: in_mid_cell("busy", "removed", lambda name: kubectl("delete", "pod", name),
+                                overrides(activeDeadlineSeconds=86400)),
             lambda: lose("late", "time_limit", expire))
         self.assertIn("Nothing was restored", idle["kernel"]["note"])
 
