@@ -17,7 +17,7 @@ IMAGE = os.environ.get("HOLDFAST_TEST_IMAGE")
 MADE = f"k8s-run://work/{IMAGE}"
 MANUAL = Path(__file__).resolve().parents[3] / "docs/kubernetes.md"
 TOKEN = "import os; os.path.exists('/var/run/secrets/kubernetes.io/serviceaccount/token')"
-# It ends with the code that a cell writes to /tmp/end.
+# It ends with the code that is written to /tmp/end.
 MAIN = "trap exit TERM; until [ -s /tmp/end ]; do sleep 0.1; done; exit $(cat /tmp/end)"
 
 
@@ -43,6 +43,12 @@ def pod(name, containers=("main",), **spec):
 def await_pod(name, path, value):
     kubectl("wait", f"pod/{name}", f"--for=jsonpath={{.status.{path}}}={value}",
             f"--timeout={PATIENCE}s")
+
+
+def end_container(name, code):
+    # The container may take this command with it, so its exit code says nothing.
+    subprocess.run(["kubectl", "--context=rig", "--namespace=work", "exec", name, "--",
+                    "sh", "-c", f"echo {code} >/tmp/end"], capture_output=True, timeout=PATIENCE)
 
 
 def overrides(container=None, **spec):
@@ -135,7 +141,7 @@ class ExistingPod(ClusterTest):
 
         def ended():
             run = self.start("ended")
-            run("import os; os.system('echo 0 >/tmp/end')")
+            end_container("ended", 0)
             await_pod("ended", "phase", "Succeeded")
             result = run("x")
             self.assert_fails(result, "unreachable", "pod ended has ended (Completed)")
@@ -143,7 +149,7 @@ class ExistingPod(ClusterTest):
 
         def restarted():
             run = self.start("shared", shareProcessNamespace=True, restartPolicy="OnFailure")
-            run("import os; os.system('echo 1 >/tmp/end')")
+            end_container("shared", 1)
             await_pod("shared", "containerStatuses[0].restartCount", 1)
             self.assert_lost(run("1"), "restart")
 
@@ -177,8 +183,8 @@ class ExistingPod(ClusterTest):
         (self.work / "first").write_text('{"current-context": "other"}')
         for change in ("set-cluster other --server=https://127.0.0.1:1",
                        "set-context other --cluster=other --user=admin", "use-context other"):
-            subprocess.run(["kubectl", f"--kubeconfig={self.kubeconfig}", "config", *change.split()],
-                           check=True, capture_output=True)
+            subprocess.run(["kubectl", "config", f"--kubeconfig={self.kubeconfig}",
+                            *change.split()], check=True, capture_output=True)
         self.assert_fails(self.cell("k8s://work/two", "1", session="new"), "unreachable",
                           "context other does not answer")
         self.assert_value(self.cell("k8s://work/two", "y", session="asked"), "1")
