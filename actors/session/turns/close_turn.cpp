@@ -3,10 +3,35 @@
 #include <algorithm>
 
 namespace holdfast {
+namespace {
+
+/// How long a start that was called off gets to reach its scheduler. A removal that overtook it
+/// would find nothing, and leave a machine that no record names.
+constexpr Duration request_flight = std::chrono::seconds{1};
+
+} // namespace
 
 CloseTurn::CloseTurn(SessionParts& parts, CloseCall call)
     : Turn(parts), close_(call.close), whole_session_(call.whole_session),
       state_(AwaitingLock{{context_.now(), context_.now(), context_.settings.connect_timeout}}) {}
+
+void CloseTurn::on_time() {
+  auto* disposing = std::get_if<Disposing>(&state_);
+  if (disposing == nullptr || !disposing->awaits_request) {
+    Turn::on_time();
+  } else if (context_.now() >= disposing->remove_from) {
+    disposing->awaits_request = false;
+    parts_.kernels.replace(context_.settings.python.value_or("python3"), record_->engine);
+    parts_.kernels.tell(
+        DisposeKernels{.connect_by = context_.after_connect_timeout(), .remove_machine = true});
+  }
+}
+
+std::optional<Time> CloseTurn::next_wake() {
+  const auto* disposing = std::get_if<Disposing>(&state_);
+  return disposing != nullptr && disposing->awaits_request ? disposing->remove_from
+                                                           : Turn::next_wake();
+}
 
 std::string_view CloseTurn::waiting_for() const {
   if (std::holds_alternative<KillingHoldersKernel>(state_)) {
@@ -41,7 +66,9 @@ void CloseTurn::on_contended(const LockedRecord::Attempt& attempt, bool /*asked*
 
 void CloseTurn::on_locked() {
   const Time deadline = context_.now() + close_budget(context_.settings);
-  state_ = Disposing{deadline, record_.stored() && !record_->closed};
+  state_ = Disposing{.deadline = deadline,
+                     .had_history = record_.stored() && !record_->closed,
+                     .remove_from = end_of_requests()};
   parts_.answers.forget();
   record_.retire_kernel();
   record_.retire_checkpoint();
@@ -75,15 +102,24 @@ void CloseTurn::dispose(std::string python, const std::string& engine,
   parts_.kernels.tell(DisposeKernels{std::move(kernels), context_.after_connect_timeout()});
 }
 
+// A start that succeeded has left a kernel in the record.
+Time CloseTurn::end_of_requests() const {
+  if (record_->kernel || !record_->has_machine) {
+    return context_.now();
+  }
+  const Duration unused_for = context_.services.wall_time() - record_->last_used;
+  return context_.now() + request_flight - std::clamp<Duration>(unused_for, {}, request_flight);
+}
+
 void CloseTurn::remove_machine() {
   auto& disposing = std::get<Disposing>(state_);
   disposing.removing = true;
-  disposing.deadline = context_.now() + close_budget(context_.settings);
+  disposing.deadline =
+      std::max(context_.now(), disposing.remove_from) + close_budget(context_.settings);
   parts_.usage.mark_busy_until(disposing.deadline);
   try_save([this] {
-    parts_.kernels.replace(context_.settings.python.value_or("python3"), record_->engine);
-    parts_.kernels.tell(
-        DisposeKernels{.connect_by = context_.after_connect_timeout(), .remove_machine = true});
+    std::get<Disposing>(state_).awaits_request = true;
+    on_time();
   });
 }
 

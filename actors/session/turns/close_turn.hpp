@@ -9,6 +9,8 @@ class CloseTurn final : public Turn {
 public:
   CloseTurn(SessionParts& parts, CloseCall call);
 
+  void on_time() override;
+  [[nodiscard]] std::optional<Time> next_wake() override;
   [[nodiscard]] std::string_view waiting_for() const override;
   void on_interrupt(const InterruptCell& interrupt, Interrupt order) override;
   /// The history is ending, so no later result could report the changes.
@@ -28,6 +30,9 @@ private:
     bool had_history = false;
     /// The kernels have had their chance to end in order, and the machine is being removed.
     bool removing = false;
+    /// A request for a machine that was called off may be on its way until then.
+    Time remove_from{};
+    bool awaits_request = false;
   };
 
   AwaitingLock* awaiting_lock() override { return std::get_if<AwaitingLock>(&state_); }
@@ -42,6 +47,7 @@ private:
   void dispose(std::string python, const std::string& engine, std::vector<KernelAddress> kernels);
   [[nodiscard]] std::optional<std::string> python_to_retry(const DisposalOutcome& outcome) const;
   [[nodiscard]] bool removes_machine() const { return whole_session_ && record_->has_machine; }
+  [[nodiscard]] Time end_of_requests() const;
   void remove_machine();
   void finish(std::optional<std::string> problem);
 

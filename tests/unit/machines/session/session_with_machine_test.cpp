@@ -59,12 +59,24 @@ TEST_F(SessionWithMachine, ACloseEndsTheKernelAndThenRemovesTheMachine) {
 TEST_F(SessionWithMachine, AMachineThatCouldNotBeRemovedIsTriedAgainByTheNextClose) {
   execute();
   close();
+  pass(1s);
   end_job(Unreached{{.message = "cut"}});
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("its machine could not be removed (cut)")));
   close();
+  pass(1s);
   end_job(no_machine);
   EXPECT_THAT(problems(), IsEmpty());
   EXPECT_THAT(store.texts, IsEmpty());
+}
+
+TEST_F(SessionWithMachine, ARemovalDoesNotOvertakeAStartThatWasJustCalledOff) {
+  execute();
+  pass(5s);
+  close();
+  pass(1s - 1ms);
+  EXPECT_EQ(orders.count<DisposeKernels>(), 0);
+  pass(1ms);
+  EXPECT_TRUE(orders.last<DisposeKernels>().remove_machine);
 }
 
 TEST_F(SessionWithMachine, ACloseOfOneOwnerLeavesTheMachineForTheSessionsClose) {
