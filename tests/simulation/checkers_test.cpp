@@ -114,6 +114,7 @@ protected:
       {"cell": {"session": "a", "do": []}},
       {"fault": "machine_removed"},
       {"cell": {"session": "a", "do": []}},
+      {"wait": 1},
       {"fault": "machine_queued"},
       {"cell": {"session": "b", "do": []}}]})"));
     EXPECT_THAT(broken(), testing::IsEmpty());
@@ -142,7 +143,7 @@ TEST_F(MachineCheckers, ObjectToAWrongCauseForALostMachine) {
 }
 
 TEST_F(MachineCheckers, ObjectToAQueueThatIsTakenForABrokenLink) {
-  result(4).error_code = ErrorCode::unreachable;
+  result(5).error_code = ErrorCode::unreachable;
   EXPECT_THAT(broken(), Contains("working_link"));
 }
 
