@@ -69,8 +69,9 @@ public:
     add_caller_faults();
     add_link_faults();
     add_fallback();
-    if (cell_.says("error_code", "start_failed") && cell_.first("cell_started") != nullptr) {
-      // Its kernel took the cell, and then could not set it up.
+    if (cell_.says("error_code", "start_failed") &&
+        (cell_.first("cell_started") != nullptr || cell_.flag("state_reset"))) {
+      // Its kernel took the cell, or its reset was written down, so the host's disk was sound.
       guess_.step.request.cwd = missing_directory;
     } else if (cell_.says("error_code", "start_failed")) {
       // A full disk on the host is the only cause of a failed start that a scenario can express.
