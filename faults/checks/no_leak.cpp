@@ -78,7 +78,10 @@ void check_checkpoints(Evidence& evidence) {
       }
     }
     for (const CellHistory& cell : owner.cells) {
-      if (cell.step->request.reset && cell.run() != nullptr &&
+      const bool stranded =
+          evidence.machine_end(maker) <= cell.turn().time &&
+          evidence.closing(maker.target.owner, evidence.machine_end(maker), cell.turn().time);
+      if (cell.step->request.reset && cell.run() != nullptr && !stranded &&
           !evidence.truth().namespaces[cell.run()->space].throwaway) {
         check(*cell.call, cell.turn().time, cell.run()->started);
       }
