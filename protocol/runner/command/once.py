@@ -69,5 +69,7 @@ def run_once(request: Json, rest: bytes, unread: list[str]) -> None:
         raise Failed("the cell does not fit in one command, and there is no writable directory")
     supervisor.pump_links()
     if inline:
+        # The cell takes over stderr, and containerd ends a command's stdin once its stderr closes.
+        set_aside(2)
         inline.run(supervisor, output)
     supervisor.run()
