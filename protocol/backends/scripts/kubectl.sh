@@ -172,5 +172,10 @@ enter_pod() {
     explain passing "$exec_said"
     ;;
   esac
+  # kubectl also exits with 1 when its own connection breaks, which is no failure of the interpreter.
+  case $ended:$exec_said in
+  1:*'command terminated with exit code'*) ;;
+  1:*) exit 255 ;;
+  esac
   exit "$ended"
 }
