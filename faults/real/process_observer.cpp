@@ -321,15 +321,24 @@ void ProcessObserver::expect_restart(const BackendAddress& backend) {
   }
 }
 
-std::optional<std::string> ProcessObserver::expect_end_of_job(const Target& target) {
+std::optional<std::string> ProcessObserver::expect_end_of_job(const Target& target,
+                                                              std::string_view cause) {
+  const auto job = slurm_jobs_.extract({target.backend, target.owner.session});
+  if (job.empty()) {
+    return std::nullopt;
+  }
   for (ObservedProcess& process : processes_) {
-    if (process.target && process.target->backend == target.backend &&
-        process.target->owner.session == target.owner.session) {
+    if (process.space && process.target.value().backend == target.backend &&
+        process.target.value().owner.session == target.owner.session) {
       process.expected_cause = "several";
+      truth_.namespaces[*process.space].machine = truth_.machines.size();
     }
   }
-  const auto job = slurm_jobs_.find({target.backend, target.owner.session});
-  return job == slurm_jobs_.end() ? std::nullopt : std::optional(job->second);
+  const Duration now = scheduler_.now();
+  truth_.machines.push_back(
+      {.session = target, .requested = now, .started = now, .ending = now, .cause = cause});
+  truth_.machines.back().session.owner.child.reset();
+  return job.mapped();
 }
 
 void ProcessObserver::expect_stop(const std::string& session) {

@@ -41,8 +41,9 @@ public:
   void kill_commands(const BackendAddress& backend);
   /// The machine is about to stop, so the cause of a death there can no longer be told.
   void expect_restart(const BackendAddress& backend);
-  /// The same for the Slurm job in which the session last ran a command. Returns its id.
-  std::optional<std::string> expect_end_of_job(const Target& target);
+  /// The Slurm job in which the session last ran a command is about to be ended. Returns its id,
+  /// and adds it to `Truth::machines`, which holds no other jobs.
+  std::optional<std::string> expect_end_of_job(const Target& target, std::string_view cause);
   /// The caller has asked for this session's cell to stop, which may be what kills its kernel.
   void expect_stop(const std::string& session);
 

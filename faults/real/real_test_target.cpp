@@ -207,15 +207,22 @@ std::optional<std::string> RealTestTarget::inject(const Fault& fault, const Targ
   } else if (kills_a_kernel(fault.kind)) {
     observer_->inject(fault.kind, target);
   } else if (fault.kind == machine_removed || fault.kind == time_limit) {
-    if (const auto job = observer_->expect_end_of_job(target)) {
-      const auto end_job = fault.kind == time_limit ? rigs::expire_job : rigs::kill_job;
-      scheduler_.in_background([end_job, id = *job] { end_job(id); });
-    }
+    end_job(target, fault.kind == time_limit);
   } else {
     injectors_.at(machine_number(target.backend))
         .inject(fault, [this, place = history_->injections.size()] { fault_ends_[place] = now(); });
   }
   return std::nullopt;
+}
+
+void RealTestTarget::end_job(const Target& target, bool by_time_limit) {
+  const std::size_t place = observer_->truth().machines.size();
+  if (const auto job =
+          observer_->expect_end_of_job(target, by_time_limit ? "time_limit" : "removed")) {
+    const auto end = by_time_limit ? rigs::expire_job : rigs::kill_job;
+    scheduler_.in_background([end, id = *job] { end(id); },
+                             [this, place] { observer_->truth().machines[place].ended = now(); });
+  }
 }
 
 void RealTestTarget::cut_power(HostLife host) {

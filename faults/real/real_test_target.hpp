@@ -33,6 +33,7 @@ public:
   [[nodiscard]] Duration slowest_fault() const { return slowest_fault_; }
 
 private:
+  void end_job(const Target& target, bool by_time_limit);
   void cut_power(HostLife host);
   void suspend(HostLife host, Duration time);
   void resume(std::size_t place);

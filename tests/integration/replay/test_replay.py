@@ -207,3 +207,26 @@ class Docker(OnEachTarget, ReplayTest):
         self.assertIn("container destroy", ask("events", "--since", began, "--until", "0s"))
         process.send_signal(signal.SIGTERM)
         self.finish(process, 130)
+
+
+class Slurm(ReplayTest):
+    target = "slurm"
+
+    def test_a_quick_set_holds_and_the_simulator_gives_the_same_outcomes(self):
+        files = stories("machine_closed_in_queue", "machine_removed", "machine_time_limit",
+                        "oom_mid_cell")
+        self.assertEqual(self.report(*files, "--compare", "--jobs", 4)["held"], len(files))
+
+    def test_a_report_that_would_go_with_the_cluster_is_refused(self):
+        errors = self.replay(*stories("persistence"), "--html", f"/dev/shm/{self.folder.name}",
+                             code=2)[1]
+        self.assertIn("has its own /dev/shm/", errors)
+
+
+class Kubernetes(ReplayTest):
+    target = "k8s"
+
+    def test_a_quick_set_holds_and_the_simulator_gives_the_same_outcomes(self):
+        files = stories("container_restart_mid_cell", "docker_drop_before_first_answer",
+                        "oom_mid_cell", "ssh_drop_mid_cell")
+        self.assertEqual(self.report(*files, "--compare", "--jobs", 4)["held"], len(files))
