@@ -17,6 +17,8 @@ constexpr bool knows_system_calls = false;
 
 /// This long after `cell_finished`, a real kernel has certainly recorded the end of the cell.
 constexpr Duration time_to_finish = 50ms;
+/// Nothing ends a suspension early, since the host's calls stay open meanwhile.
+constexpr Duration longest_suspension = 10min;
 
 std::string_view obstacle(Fault::Kind kind, BackendKind target, std::size_t machines) {
   const bool docker = target == BackendKind::docker;
@@ -89,6 +91,9 @@ std::optional<std::string> why_impossible(const Fault& fault, BackendKind target
   }
   if (fault.asleep) {
     return "a real host can be stopped, but its machine can't be put to sleep";
+  }
+  if (fault.kind == host_suspend && duration_of(fault) > longest_suspension) {
+    return "a real host is stopped for ten minutes at most";
   }
   if (fault.at == "cell_finished" && fault.after < time_to_finish && stops_a_cell(fault.kind)) {
     return "a real cell can be held only before its end, where this would stop it";
