@@ -115,7 +115,9 @@ SCRIPT
 
 # Another job would fail in the same way, so the caller hears of it first.
 refuse_if_start_failed() {
-  last=$(cat "$store/submitted" 2>/dev/null)
+  # A job with another interpreter says nothing about this one.
+  [ "$(sed 1d "$store/submitted" 2>/dev/null)" = "$python" ] || return 0
+  last=$(head -n 1 "$store/submitted" 2>/dev/null)
   if [ -z "$last" ] || grep -qs "^$last " "$store/jobs"; then
     return
   fi
@@ -147,7 +149,7 @@ submit() {
     --parsable --job-name="$machine" --comment=$label --dependency=singleton --no-requeue 2>&1)
   status=$?
   submitted=$(printf '%s\n' "$said" | sed -n 's/^\([0-9][0-9]*\)\(;.*\)\{0,1\}$/\1/p')
-  [ -z "$submitted" ] || echo "$submitted" >"$store/submitted"
+  [ -z "$submitted" ] || printf '%s\n' "$submitted" "$python" >"$store/submitted"
   # Whatever sbatch said, only the queue knows whether there is a job.
   list_jobs
   if [ -n "$submitted" ] && [ -z "$(row_of "$submitted")" ]; then

@@ -17,6 +17,8 @@ foreach(place local ssh docker modal)
   endforeach()
 endforeach()
 
+# On `files`, each exchange is a kubectl or a job step, which would double the time.
 foreach(kind k8s slurm)
-  holdfast_cluster_test(end_to_end.${kind} ${kind} $<TARGET_FILE:end_to_end_tests> --gtest_filter=*/${kind}_stream)
+  holdfast_cluster_test(end_to_end.${kind}_stream ${kind} ./in_shards.sh 4
+                        $<TARGET_FILE:end_to_end_tests> --gtest_filter=*/${kind}_stream)
 endforeach()
