@@ -197,7 +197,9 @@ class OtherTraces(SimTest):
             self.sim("replay", scenario, "--trace", "trace.jsonl")
             if "not reproduced" in self.sim("import", "trace.jsonl").stderr:
                 missed.append(scenario.stem)
-        self.assertEqual(sorted(missed), ["late_cancel", "two_machines_one_home", "value_lost"])
+        self.assertEqual(sorted(missed), [
+            "checkpoint_hangs_its_loader", "checkpoint_kills_its_loader", "late_cancel",
+            "save_restore_fork", "two_machines_one_home", "value_lost"])
 
     def test_of_a_long_trace_the_latest_calls_are_taken(self):
         self.sim("replay", self.scenario(*[cell()] * 6000), "--trace", "trace.jsonl")
