@@ -35,7 +35,9 @@ void ModelKernel::take(ModelConnection& connection, Frame frame) {
   if (!alive()) {
     return;
   }
-  heard_at_ = simulation_.now();
+  if (const bool resting = frame.verb == Verb::ping && frame.offset == 1; !resting) {
+    heard_at_ = simulation_.now();
+  }
   if (frame.verb == Verb::ping) {
     connection.note({.verb = Verb::pong, .index = frame.index});
   } else if (frame.verb == Verb::unsupported) {

@@ -217,6 +217,17 @@ class Stream(OperationTest):
         wait_until(lambda: not os.listdir(self.cwd))
         self.assert_fails(operation, "interrupted")
 
+    def test_the_pings_of_a_resting_host_do_not_keep_it(self):
+        operation = self.begin_upload(file(bytes(100_000)), terms={"patience": 1}).pause_at(50_000)
+        wait_until(lambda: os.listdir(self.cwd))
+
+        def is_abandoned():
+            self.kernel.send(frame("ping", 0, 0, 1))
+            return not os.listdir(self.cwd)
+
+        wait_until(is_abandoned)
+        self.assert_fails(operation, "interrupted")
+
     def test_the_kernel_is_not_idle_meanwhile_and_is_afterwards(self):
         operation = self.begin("set", {"name": "x"}, b"[1]", terms={"idle_timeout": 0.01})
         operation.pause_at(1)

@@ -44,7 +44,9 @@ class Link:
 
     def feed(self, data: bytes) -> bool:
         """Acts on input. Returns False at a damaged frame."""
-        self.kernel.heard_at = monotonic()
+        # A resting host's ping must not keep an operation that another host has left behind.
+        if not data.endswith(b" ping 0 0 1 0 \n"):
+            self.kernel.heard_at = monotonic()
         if self.flow:
             return self.flow.feed(data) and len(self.notes) < NOTE_LIMIT
         *lines, self.partial = (self.partial + data).split(b"\n")
