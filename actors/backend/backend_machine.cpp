@@ -4,6 +4,7 @@
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace holdfast {
 
@@ -184,7 +185,9 @@ void BackendMachine::pass_on(CommandId command, std::vector<Frame> frames) {
       last_answer_took_ = services_.now() - attempt.mapped().started;
       tell_queue_moved();
     }
-    running_.at(command).tell_kernel(FramesArrived{command, std::move(frames)});
+    Running& running = running_.at(command);
+    running.suspected = false;
+    running.tell_kernel(FramesArrived{command, std::move(frames)});
   }
 }
 
@@ -201,6 +204,19 @@ void BackendMachine::forget(CommandId command, bool distrust) {
   if (running_.erase(command) > 0) {
     answering_ = answering_ && !distrust;
     port_.end(command, distrust);
+    if (distrust) {
+      suspect_answered_commands();
+    }
+  }
+}
+
+// Even without a shared connection, commands share a network and an engine. Being wrong costs each
+// of them one round trip at most.
+void BackendMachine::suspect_answered_commands() {
+  for (auto& [command, running] : running_) {
+    if (!attempts_.contains(command) && !std::exchange(running.suspected, true)) {
+      running.tell_kernel(CommandSuspected{command});
+    }
   }
 }
 

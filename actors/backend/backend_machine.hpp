@@ -47,6 +47,8 @@ private:
     Duration notice_pause{};
     Time next_notice;
     FrameReader reader;
+    /// Its kernel has been told `CommandSuspected`, and no frame has come since.
+    bool suspected = false;
   };
 
   struct Attempt {
@@ -73,6 +75,7 @@ private:
   void finish(CommandEnded end);
   void forget(CommandId command, bool distrust);
   void expire_expendable_attempts();
+  void suspect_answered_commands();
   void start_queued();
   void tell_queue_moved();
   void tell_bytes_moving(CommandId command, Running& running);

@@ -44,6 +44,8 @@ public:
 
   /// Between jobs the command is kept for the next one, until `limits::idle_link` has passed.
   void rest(Time now);
+  /// `limits::idle_link` counts from `now`.
+  void prolong_rest(Time now) { resting_since_ = now; }
   /// Ends the rest, and returns whether there was one.
   bool resume();
   [[nodiscard]] bool resting() const { return resting_since_.has_value(); }

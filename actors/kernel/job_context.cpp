@@ -36,8 +36,12 @@ void JobContext::retract_unless_greeted() {
 }
 
 void JobContext::job_ended() {
-  slept = services.boot_time() - services.now();
+  measure_sleep_from_now();
   outbox.clear();
+}
+
+void JobContext::measure_sleep_from_now() {
+  slept = services.boot_time() - services.now();
 }
 
 } // namespace holdfast

@@ -21,6 +21,8 @@ struct JobContext {
   void retract_unless_greeted();
   /// Drops what the job left unsent, and starts to measure how long the host sleeps.
   void job_ended();
+  /// An earlier sleep says nothing against a link that has been heard since.
+  void measure_sleep_from_now();
 
   Services& services;
   KernelPort& port;
@@ -40,7 +42,8 @@ struct JobContext {
   std::optional<Time> leave_by;
   /// True once the session has been told what to mask. No event is taken before that.
   bool secrets_known = false;
-  /// How far `boot_time` was ahead of `now` when the latest job ended.
+  /// How far `boot_time` was ahead of `now` when the latest job ended, or the resting link
+  /// was last heard.
   Duration slept{};
 };
 

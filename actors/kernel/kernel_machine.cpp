@@ -137,6 +137,12 @@ void KernelMachine::on(BytesMoving moving) {
   }
 }
 
+void KernelMachine::on(CommandSuspected suspected) {
+  if (context_.link->carries(suspected.command)) {
+    context_.link->suspect();
+  }
+}
+
 void KernelMachine::on(const CommandEnded& end) {
   if (!context_.link->carries(end.command)) {
     return;
@@ -155,6 +161,9 @@ void KernelMachine::on(FramesArrived arrival) {
       break;
     }
     context_.link->heard(frame, now);
+    if (job_ == nullptr) {
+      context_.measure_sleep_from_now();
+    }
     const Verb verb = frame.verb;
     Answer answer = answers_.read(std::move(frame));
     const auto read_content = [this](auto& content) { return this->read(std::move(content)); };

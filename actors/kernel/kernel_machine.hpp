@@ -54,6 +54,7 @@ private:
   void on(const CommandEnded& end);
   void on(QueueMoved moved);
   void on(BytesMoving moving);
+  void on(CommandSuspected suspected);
 
   // From the far side.
   static Reading read(NoAnswer /*unused*/) { return Reading::understood; }

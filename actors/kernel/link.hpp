@@ -49,6 +49,8 @@ public:
   virtual void heard(const Frame& frame, Time now) = 0;
   /// The command's answer is on the way, or may be queued behind others that are.
   virtual void bytes_moved(Time now) = 0;
+  /// The command may be dead, so until it is heard again the next job should try it first.
+  virtual void suspect() = 0;
   /// Returns whether the command ended before it had done its work.
   virtual bool ended(const CommandEnded& end, Time now) = 0;
   /// Gives up a command that has gone silent, and returns that as a failure.

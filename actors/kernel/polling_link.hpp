@@ -16,6 +16,8 @@ public:
   [[nodiscard]] std::optional<Time> next_wake() const override;
   /// Does nothing, because every command that carries frames ends them with a ping.
   void ping_soon() override {}
+  /// Does nothing, because no command is kept for the next job.
+  void suspect() override {}
 
   [[nodiscard]] bool carries(CommandId command) const override { return dialer_.carries(command); }
   [[nodiscard]] bool greeted() const override { return dialer_.state() == Dialer::State::greeted; }

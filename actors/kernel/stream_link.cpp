@@ -1,5 +1,6 @@
 #include "actors/kernel/stream_link.hpp"
 
+#include "actors/common/machine.hpp"
 #include "protocol/base/limits.hpp"
 
 #include <algorithm>
@@ -18,11 +19,34 @@ void StreamLink::work(Time now, const Opening& opening, const Needs& needs) {
   }
 }
 
+void StreamLink::rest(Time now) {
+  if (const auto due = resting_ping_time(); due && now >= *due) {
+    // The offset tells the kernel that this is no sign of a host that waits for an operation.
+    std::string ping;
+    append_frame(ping, {.verb = Verb::ping, .offset = 1});
+    dialer_.write(std::move(ping), true);
+    pinged_at_rest_ = true;
+    if (kept_while_idle_) {
+      dialer_.prolong_rest(now);
+    }
+  }
+  dialer_.rest(now);
+}
+
+// Only an answer leads to the next ping, so a silent command is let go like any idle one.
+std::optional<Time> StreamLink::resting_ping_time() const {
+  if (!dialer_.resting() || !greeted() || pinged_at_rest_) {
+    return std::nullopt;
+  }
+  return dialer_.last_heard() + limits::resting_ping;
+}
+
 void StreamLink::resume(Time now, bool slept) {
-  const bool doubted = greeted() && (slept || now > dialer_.last_heard() + limits::trusted_quiet);
+  const bool overdue = now > dialer_.last_heard() + limits::resting_ping + limits::trusted_quiet;
+  const bool doubted = greeted() && (overdue || slept || suspected_ || trust_ == Trust::doubted);
   trust_ = doubted ? Trust::doubted : Trust::trusted;
   ping_wanted_ = doubted;
-  // No pings went out during the rest, so its silence is no stall.
+  // Few pings went out during the rest, so its silence is no stall.
   last_ping_ = now;
   dialer_.restart_silence(now);
 }
@@ -64,7 +88,7 @@ void StreamLink::feed(Time now, const std::vector<Frame>& pulls) {
 
 std::optional<Time> StreamLink::next_wake() const {
   if (dialer_.resting()) {
-    return dialer_.idle_deadline();
+    return earliest(dialer_.idle_deadline(), resting_ping_time());
   }
   if (dialer_.state() == Dialer::State::down) {
     return dialer_.retry_at();
@@ -88,6 +112,7 @@ Time StreamLink::ping_time() const {
 
 void StreamLink::heard(const Frame& frame, Time now) {
   dialer_.heard(frame, now);
+  suspected_ = pinged_at_rest_ = false;
   if (frame.verb == Verb::hello) {
     last_ping_ = now;
   } else if (frame.verb == Verb::pong) {

@@ -29,6 +29,7 @@ constexpr auto checkers = std::to_array<Checker>({
     {"own_result", check_own_result},
     {"silent_link", check_silent_link},
     {"working_link", check_working_link},
+    {"warm_link", check_warm_link},
     {"max_kernels", check_max_kernels},
     {"masking", check_masking},
     {"directory", check_directory},

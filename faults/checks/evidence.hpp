@@ -167,6 +167,7 @@ void check_orphan_output(Evidence& evidence);
 void check_own_result(Evidence& evidence);
 void check_silent_link(Evidence& evidence);
 void check_working_link(Evidence& evidence);
+void check_warm_link(Evidence& evidence);
 void check_max_kernels(Evidence& evidence);
 void check_masking(Evidence& evidence);
 void check_directory(Evidence& evidence);

@@ -1,20 +1,25 @@
 #include "faults/checks/evidence.hpp"
 
+#include "protocol/base/limits.hpp"
+
 namespace holdfast::faults {
 
 namespace {
 
 /// Whether the cell is excused because it was the first to use a blackholed connection, as happens
-/// on the `files` wire. If the kernel's files are gone too, or the record has lost writes, nothing
-/// can prove that the cell never reached the kernel.
+/// on the `files` wire, and on a stream before its next ping is overdue. If the kernel's files are
+/// gone too, or the record has lost writes, nothing can prove that the cell never reached the
+/// kernel.
 bool found_dead_connection(const Evidence& evidence, const Call& call) {
   using enum Fault::Kind;
   const FaultTimes& faults = evidence.faults();
   const Duration time = call.made.time;
   const bool files =
       evidence.settings().wire == Wire::files || traits_of(call.target.backend).run_by_caller;
-  return call.result->ran == Ran::unknown && files &&
-         faults.struck(call.target, {ssh_blackhole}, {}, time) &&
+  const Duration unnoticed_from =
+      files ? Duration{} : time - limits::resting_ping - limits::trusted_quiet;
+  return call.result->ran == Ran::unknown &&
+         faults.struck(call.target, {ssh_blackhole}, unnoticed_from, time) &&
          (faults.wiped_by(time) ||
           std::ranges::any_of(evidence.owners().at(call.target).machines,
                               [&](const Truth::Machine* machine) {

@@ -35,6 +35,8 @@ struct BackendTraits {
   bool passes_all_bytes = false;
   /// Holdfast makes a machine for each session, and another when that one has gone.
   bool makes_machines = false;
+  /// An open command may keep a paid machine awake, so an idle link is let go.
+  bool may_charge_for_commands = false;
 };
 
 /// What a command does about the session's machine, on a backend that makes machines.

@@ -51,6 +51,7 @@ BackendSpec cmd_backend() {
           .syntax = "cmd:PREFIX",
           .check_name = check_cmd_prefix,
           .command = cmd_command,
+          .traits = {.may_charge_for_commands = true},
           .refusal = cmd_refusal,
           .zero_exit = cmd_zero_exit,
           .advice = "the prefix must run the command that is appended to it, and pass stdin and "

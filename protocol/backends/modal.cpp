@@ -35,6 +35,7 @@ BackendSpec modal_backend() {
           .prefix = "modal://",
           .syntax = "modal://SANDBOX_ID",
           .check_name = [](std::string_view name) { check_plain_name("sandbox id", name, "_-"); },
+          .traits = {.may_charge_for_commands = true},
           .refusal = modal_refusal,
           .advice = "check that the sandbox is running, that the 'modal' package is installed, and "
                     "that its credentials are set."};

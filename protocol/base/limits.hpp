@@ -182,12 +182,15 @@ inline constexpr auto shortest_stall = 2s;
 inline constexpr auto longest_stall = 7s;
 /// A quiet stream is pinged this many times before it counts as stalled.
 inline constexpr int heartbeats_per_stall = 3;
-/// A stream that has been quiet for longer must answer a ping before it is given a cell. Had it
-/// died unnoticed, nothing could prove afterwards that the cell never ran.
+/// Between jobs a stream is pinged after this much quiet: seldom enough that a hundred idle kernels
+/// cost next to nothing, and often enough that a dead link is usually known before the next cell.
+inline constexpr auto resting_ping = 15s;
+/// If that ping's answer takes longer, or the host sleeps for longer, the stream must answer before
+/// it is given a cell. Were it dead, nothing could prove afterwards that the cell never ran.
 inline constexpr auto trusted_quiet = 1s;
 /// When the grace ends, one fresh attempt gets this long: the one before may hang in the outage.
 inline constexpr auto last_attempt = 2s;
-/// An open exec keeps a paid sandbox awake, so idle links are let go.
+/// An idle link is let go after this long if it may keep a paid sandbox awake, or does not answer.
 inline constexpr auto idle_link = 60s;
 /// A `files` command waits this long on the far side, which leaves room to return within 2 s.
 inline constexpr auto poll_wait = 1500ms;

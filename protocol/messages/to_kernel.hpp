@@ -147,6 +147,11 @@ struct BytesMoving {
   CommandId command;
 };
 
+/// Another command has found the backend silent, so this one may be dead too.
+struct CommandSuspected {
+  CommandId command;
+};
+
 /// The last message about a command, unless the kernel dropped it.
 struct CommandEnded {
   CommandId command;
@@ -174,6 +179,7 @@ struct PollerEnded {};
 using ToKernel =
     std::variant<FramesArrived, Tick, RunCell, CommandEnded, ToolDispatched, ToolAnswered, Leave,
                  PollerEnded, StartKernel, DisposeKernels, RunThrowaway, WatchCell, InterruptCell,
-                 AbortJob, QueueMoved, InterruptFromAside, BytesMoving, RunOperation, StoreJobDone>;
+                 AbortJob, QueueMoved, InterruptFromAside, BytesMoving, RunOperation, StoreJobDone,
+                 CommandSuspected>;
 
 } // namespace holdfast

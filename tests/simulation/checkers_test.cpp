@@ -322,6 +322,24 @@ TEST_F(Checkers, LeaveOutTheTimeWhenAHostWasStopped) {
   EXPECT_THAT(broken(), testing::Not(Contains("no_hang")));
 }
 
+TEST_F(Checkers, ObjectToARoundTripOrANewCommandAheadOfACellOnASoundLink) {
+  history = simulate(parse_scenario(R"({"format": 2, "steps": [
+    {"cell": {"session": "a", "do": []}}, {"wait": 130}, {"cell": {"session": "a", "do": []}}]})"));
+  EXPECT_THAT(broken(), testing::IsEmpty());
+  const Duration just_after = history.calls.at(2).made.time + 1ms;
+  for (HistoryEvent& one : history.events) {
+    if (one.event.what == "cell_sent" && one.event.cell == history.calls.at(2).cell_id)
+      one.when.time = just_after;
+  }
+  Truth::Link& link = history.truth.links.at(0);
+  link.heard = {just_after - 3s, just_after};
+  EXPECT_THAT(broken(), Contains("warm_link"));
+  link.heard = {just_after - 15s, just_after};
+  EXPECT_THAT(broken(), testing::Not(Contains("warm_link")));
+  link.opened = just_after;
+  EXPECT_THAT(broken(), Contains("warm_link"));
+}
+
 class LinkCheckers : public Checkers {
 protected:
   LinkCheckers() {

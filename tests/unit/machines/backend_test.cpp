@@ -176,6 +176,19 @@ TEST_F(Backend, DistrustOfAnSshConnectionRestartsTheAttemptsThatCarryNoCell) {
   EXPECT_FALSE(ended.contains(with_cell));
 }
 
+TEST_F(Backend, DistrustOfOneCommandCastsSuspicionOnTheOthersOnceUntilTheyAreHeard) {
+  const CommandId other = launch();
+  print(other);
+  backend->handle(DropCommand{launch()});
+  EXPECT_EQ(kernels[other].count<CommandSuspected>(), 0);
+  backend->handle(DropCommand{launch(), true});
+  backend->handle(DropCommand{launch(), true});
+  EXPECT_EQ(kernels[other].count<CommandSuspected>(), 1);
+  print(other, {Verb::pong});
+  backend->handle(DropCommand{launch(), true});
+  EXPECT_EQ(kernels[other].count<CommandSuspected>(), 2);
+}
+
 TEST_F(Backend, OutputThatATransportCannotPassOnYetKeepsAllCommandsAlive) {
   const CommandId busy = launch();
   const CommandId waiting = launch();

@@ -73,14 +73,39 @@ TEST_F(Kernel, ACommandThatWasReplacedIsNoLongerListenedTo) {
   EXPECT_EQ(port.commands.size(), 2);
 }
 
-TEST_F(Kernel, RestsOnlyBetweenJobsAndThenLetsGoOfAnIdleLink) {
+TEST_F(Kernel, RestsOnlyBetweenJobsAndThenLetsGoOfASilentLink) {
   send();
   EXPECT_FALSE(kernel->resting());
   say({started, finished(1)});
   EXPECT_TRUE(kernel->resting());
-  pass(limits::idle_link);
+  pass(limits::resting_ping + limits::idle_link);
   EXPECT_TRUE(port.latest().dropped);
   EXPECT_EQ(kernel->next_wake(), std::nullopt);
+}
+
+TEST_F(Kernel, ACellForASuspectedLinkThatStaysSilentNeverRan) {
+  send();
+  say({started, finished(1)});
+  kernel->handle(CommandSuspected{port.latest().id});
+  port.session.messages.clear();
+  kernel->handle(cell());
+  pass(30s);
+  EXPECT_TRUE(ended_with<Unreached>(Ran::no));
+}
+
+TEST_F(Kernel, ASleepOfTheHostCountsAgainstALinkOnlyUntilItsNextAnswer) {
+  for (const bool answered : {false, true}) {
+    use(plan_for(Wire::stream));
+    send();
+    say({started, finished(1)});
+    world.slept += 1h;
+    if (answered) {
+      pass(limits::resting_ping);
+      say({port.latest().pong()});
+    }
+    kernel->handle(cell());
+    EXPECT_EQ(port.latest().count(Verb::cell), answered ? 2 : 1);
+  }
 }
 
 TEST_F(Kernel, WhatAJobLeftUnconfirmedIsNotSentForTheNextOne) {

@@ -5,6 +5,21 @@ namespace {
 
 struct OnAStream : testing::Test, LinkRig {
   OnAStream() : LinkRig(Wire::stream) {}
+
+  /// Rests on a link whose kernel answers each ping at once.
+  void rest_in_touch(int pings) {
+    for (; pings > 0 && !port.latest().dropped; --pings) {
+      rest_for(limits::resting_ping);
+      link->heard(port.latest().pong(), world.clock);
+    }
+  }
+  /// Begins a job, and says whether its cell went out without waiting for anything.
+  bool cell_goes_at_once() {
+    const std::size_t before = port.latest().count(Verb::cell);
+    add_cell();
+    work();
+    return port.latest().count(Verb::cell) > before;
+  }
 };
 
 TEST_F(OnAStream, SendsNothingBeforeTheGreetingAndRepeatsOnlyWhatIsUnconfirmed) {
@@ -85,20 +100,46 @@ TEST_F(OnAStream, ClosingDistrustsOnlyACommandThatNeverAnswered) {
   EXPECT_TRUE(port.commands.at(1).distrusted);
 }
 
-TEST_F(OnAStream, AQuietStreamMustAnswerAPingBeforeItGetsACell) {
+TEST_F(OnAStream, AStreamThatAnswersItsRestingPingsStaysOpenAndGetsACellAtOnce) {
   greet();
-  rest_for(limits::trusted_quiet);
-  add_cell();
-  work();
-  EXPECT_EQ(port.latest().count(Verb::cell), 1);
+  rest_for(3s);
+  EXPECT_TRUE(cell_goes_at_once());
+  hear({Verb::finished});
+  rest_in_touch(120);
+  EXPECT_THAT(port.latest().frames(Verb::ping),
+              testing::AllOf(testing::SizeIs(120), testing::Each(Frame{.offset = 1})));
+  EXPECT_TRUE(cell_goes_at_once());
+  EXPECT_EQ(port.commands.size(), 1);
+}
 
-  rest_for(30s);
-  add_cell();
-  work();
-  EXPECT_EQ(port.latest().count(Verb::cell), 1);
-  EXPECT_EQ(stalls, 0) << "nobody pinged while it rested";
+TEST_F(OnAStream, APingThatIsStillOnItsWayHoldsNoCellBack) {
+  greet();
+  rest_for(limits::resting_ping + limits::trusted_quiet);
+  EXPECT_EQ(port.latest().count(Verb::ping), 1);
+  EXPECT_TRUE(cell_goes_at_once());
+}
+
+TEST_F(OnAStream, AStreamWhosePingIsOverdueMustAnswerBeforeItGetsACell) {
+  greet();
+  rest_for(limits::resting_ping + limits::trusted_quiet + 1ns);
+  EXPECT_FALSE(cell_goes_at_once());
+  EXPECT_EQ(stalls, 0) << "the stall counts from the start of the job";
+  rest_for(1ms);
+  EXPECT_FALSE(cell_goes_at_once()) << "a job that ends unanswered settles nothing";
   hear(port.latest().pong());
   EXPECT_EQ(port.latest().count(Verb::cell), 2);
+}
+
+TEST_F(OnAStream, SuspicionHoldsBackOnlyTheNextJobAndEndsWithAnyAnswer) {
+  greet();
+  link->suspect();
+  EXPECT_TRUE(cell_goes_at_once());
+  rest_for(1ms);
+  EXPECT_FALSE(cell_goes_at_once());
+  hear(port.latest().pong());
+  link->suspect();
+  rest_in_touch(1);
+  EXPECT_TRUE(cell_goes_at_once());
 }
 
 TEST_F(OnAStream, AStreamWhoseHostSleptMustAnswerAPingBeforeItGetsACell) {
@@ -111,12 +152,36 @@ TEST_F(OnAStream, AStreamWhoseHostSleptMustAnswerAPingBeforeItGetsACell) {
   EXPECT_EQ(port.latest().count(Verb::ping), 1);
 }
 
-TEST_F(OnAStream, AnIdleLinkIsLetGoAfterAMinute) {
+TEST_F(OnAStream, ARestingLinkIsLetGoAMinuteAfterAPingThatGotNoAnswer) {
   greet();
-  rest_for(limits::idle_link - 1ns);
+  rest_for(limits::resting_ping + limits::idle_link - 1ns);
   EXPECT_FALSE(port.latest().dropped);
   rest_for(1ns);
   EXPECT_TRUE(port.latest().dropped);
+  EXPECT_EQ(port.latest().count(Verb::ping), 1);
+  EXPECT_EQ(link->next_wake(), std::nullopt);
+}
+
+TEST_F(OnAStream, ALinkThatMayCostMoneyIsLetGoAMinuteAfterItsLastJob) {
+  for (const char* address : {"modal://sb-1", "cmd:enter box"}) {
+    KernelPlan plan = plan_for(Wire::stream);
+    plan.target.backend = parse_backend(address);
+    link = make_link(port, outbox, plan);
+    greet();
+    rest_in_touch(3);
+    rest_for(limits::idle_link - 3 * limits::resting_ping - 1ns);
+    EXPECT_FALSE(port.latest().dropped) << address;
+    rest_for(1ns);
+    EXPECT_TRUE(port.latest().dropped) << address;
+  }
+}
+
+TEST_F(OnAStream, ARestingLinkThatEndsIsNotTakenBackFromAnotherHost) {
+  greet();
+  rest_for(1s);
+  link->ended({}, world.clock);
+  rest_for(1h);
+  EXPECT_EQ(port.commands.size(), 1);
   EXPECT_EQ(link->next_wake(), std::nullopt);
 }
 
