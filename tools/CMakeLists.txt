@@ -63,3 +63,6 @@ endforeach()
 string(CONFIGURE "${page_page}" page @ONLY)
 configure_file(sim/page/page_template.cpp.in page_template.cpp @ONLY)
 target_sources(holdfast-sim PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp")
+
+# Last, because it copies what the programs link.
+include(Portable)

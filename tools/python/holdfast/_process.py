@@ -15,6 +15,7 @@ import sys
 import uuid
 from typing import Any, Callable
 
+from ._bundled import bundled_program
 from ._errors import ProgramNotFoundError
 from ._hints import to_json
 from ._jobs import start_thread
@@ -27,14 +28,14 @@ UNSENDABLE = (TypeError, ValueError, RecursionError)
 
 def find_program(given: str | os.PathLike[str] | None) -> str:
     named = os.fspath(given) if given else os.environ.get("HOLDFAST_PROGRAM")
-    if found := shutil.which(os.path.expanduser(named or "holdfast")):
+    if found := shutil.which(os.path.expanduser(named or bundled_program() or "holdfast")):
         return os.path.abspath(found)
     if named:
         source = "the `program` argument" if given else "HOLDFAST_PROGRAM"
         raise ProgramNotFoundError(f"{source} names {named!r}, which is not an executable file")
     raise ProgramNotFoundError(
-        "the `holdfast` program is not on PATH. This package is only its client: install the "
-        "program, or give its path in HOLDFAST_PROGRAM or as Host(program=...)")
+        "the `holdfast` program is not on PATH, and was not installed with this client: install "
+        "Holdfast's wheel, or give the program's path in HOLDFAST_PROGRAM or as Host(program=...)")
 
 
 def dumps(value: Any, default: Callable[[Any], Any]) -> str:
