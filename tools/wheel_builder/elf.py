@@ -19,7 +19,7 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
-    count: int
+    entries: int
 
 
 class Symbol(NamedTuple):
@@ -70,7 +70,7 @@ class Elf:
     def _needs_by_library(self) -> Iterator[list[Need]]:
         section = self._section(VERSION_NEEDS)
         library = section.offset
-        for _ in range(section.count):
+        for _ in range(section.entries):
             count, first, to_next_library = struct.unpack_from("<2xH4xII", self.data, library)
             needs, at = [], library + first
             for _ in range(count):
