@@ -16,7 +16,7 @@ SOURCE = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ["HOLDFAST_BUILD"])
 PIP = (sys.executable, "-m", "pip", "--isolated", "--disable-pip-version-check", "--no-cache-dir")
 INSTALL = ("install", "--no-index", "--no-compile")
-GLIBC = re.compile(r"lib[cm]\.so\.6|ld-linux.*")
+GLIBC = re.compile(r"lib[cm]\.so\.6|libpthread\.so\.0|ld-linux.*")
 # Prints the program that the client starts, and a cell's value.
 CLIENT = """
 import holdfast, holdfast._process
@@ -103,8 +103,10 @@ class Packed(Outside):
         for program in self.programs:
             bindings = self.attempt(program, "--version", LD_BIND_NOW="1", LD_DEBUG="bindings")
             self.assertIn("/libc.so.6 [0]: normal symbol", bindings.stderr)
-            self.assertEqual(re.findall(r"holdfast/.* to \S*/libc\.so\.6 .* symbol `(\w+)'$",
-                                        bindings.stderr, re.MULTILINE), [])
+            unversioned = re.findall(r"holdfast/.* to \S*/libc\.so\.6 .* symbol `(\w+)'$",
+                                     bindings.stderr, re.MULTILINE)
+            # Debian's tcmalloc names no version for these, which every glibc has.
+            self.assertEqual([name for name in unversioned if not name.startswith("pthread_")], [])
 
     def test_an_error_inside_a_program_is_caught_and_told(self):
         (self.scratch / "bad.toml").write_text("timeout = = 1")
@@ -183,6 +185,10 @@ class Contained(Outside):
         wheel = self.pack()
         for file in (pips[-1], wheel):
             self.call(*docker, "cp", file, f"{container}:/tmp")
+        # The image has only the parts of glibc that Python loads.
+        threads = re.search(r"libpthread\S+ => (\S+)", self.call("ldd", BUILD / "holdfast"))
+        if threads:
+            self.call(*docker, "cp", "--follow-link", threads[1], f"{container}:{threads[1]}")
         inside = (*docker, "exec", "--env=HOME=/tmp", "--env=PATH=/tmp/venv/bin:/usr/bin:/bin",
                   container)
         self.call(*inside, "python3", "-m", "venv", "--without-pip", "venv")
