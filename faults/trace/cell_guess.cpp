@@ -69,13 +69,17 @@ public:
     add_caller_faults();
     add_link_faults();
     add_fallback();
-    if (cell_.says("error_code", "start_failed") && cell_.first("cell_started") != nullptr) {
-      // Its kernel took the cell, and then could not set it up.
+    if (cell_.says("error_code", "start_failed") &&
+        (cell_.first("cell_started") != nullptr || cell_.flag("state_reset"))) {
+      // Its kernel took the cell, or its reset was written down, so the host's disk was sound.
       guess_.step.request.cwd = missing_directory;
     } else if (cell_.says("error_code", "start_failed")) {
       // A full disk on the host is the only cause of a failed start that a scenario can express.
       guess_.before = inferred(host_disk_full, margin);
       guess_.linger = margin;
+    }
+    if (cell_.says("error_code", "pending")) {
+      guess_.before = inferred(machine_queued, ended_ - cell_.made + margin);
     }
     if (cell_.answer != nullptr) {
       guess_.step.observed = observed_json(*cell_.answer);
@@ -318,14 +322,19 @@ bool died_with_cell(const TracedCall& cell) {
 
 std::optional<Fault> fault_for_cause(std::string_view cause, unsigned variant) {
   const bool other = (variant & variant::other_cause) != 0;
-  if (cause == "restart" || (cause == "unknown" && other)) {
+  if (cause == "restart" || ((cause == "unknown" || cause == "removed") && other)) {
     Fault fault = inferred(cause == "restart" ? container_restart : container_remove);
     fault.wipe = other && cause == "restart";
     fault.lasts = cause == "restart" ? std::nullopt : std::optional(margin);
     return fault;
   }
-  constexpr std::array<std::pair<std::string_view, Fault::Kind>, 4> faults{
-      {{"oom", oom}, {"signal", kill}, {"idle", idle_exit}, {"unknown", kill_supervisor}}};
+  constexpr std::array<std::pair<std::string_view, Fault::Kind>, 6> faults{
+      {{"oom", oom},
+       {"signal", kill},
+       {"idle", idle_exit},
+       {"unknown", kill_supervisor},
+       {"removed", machine_removed},
+       {"time_limit", time_limit}}};
   const auto* found = std::ranges::find(faults, cause, [](const auto& one) { return one.first; });
   return found == faults.end() ? std::nullopt : std::optional(inferred(found->second));
 }
