@@ -149,6 +149,10 @@ std::unique_ptr<Activity> RealWorld::run_command(HostCommand command,
   return run_host_command(parts_->reaper, std::move(command), std::move(done));
 }
 
+Reaper& RealWorld::reaper() {
+  return parts_->reaper;
+}
+
 void RealWorld::set_client_executor(ClientExecutor executor) {
   parts_->client_executor = std::move(executor);
 }

@@ -11,6 +11,8 @@
 
 namespace holdfast {
 
+class Reaper;
+
 /// Real processes, files and time, on one event loop. Only `post` and `stop` are for other threads.
 /// No callback runs from inside the call that it was given to.
 class RealWorld final : public World {
@@ -44,6 +46,8 @@ public:
   /// Destroying the activity kills the command's process group.
   [[nodiscard]] std::unique_ptr<Activity> run_command(HostCommand command,
                                                       std::function<void(HostCommandResult)> done);
+  /// For a front end that keeps a `Child` of its own.
+  Reaper& reaper();
   /// Sets what runs the commands of a `client` backend. Without an executor they fail to launch.
   void set_client_executor(ClientExecutor executor);
 

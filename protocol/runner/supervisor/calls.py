@@ -33,7 +33,8 @@ class Calls:
             return f"{tool!r} is not among this cell's tools (available: {offered})"
         budget = self.cell.terms.get("max_tool_calls")
         if budget is not None and self.count >= budget:
-            return f"this cell has reached its limit of {budget} tool calls"
+            return (f"this cell has reached its limit of {budget} tool calls; go on in another "
+                    "cell, or raise the host's setting max_tool_calls")
         return self.refusal
 
     def make(self, peer: Peer, tool: str, arguments: bytes) -> None:

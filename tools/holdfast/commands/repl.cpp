@@ -65,7 +65,7 @@ public:
   }
 
 private:
-  enum class Phase { reading, running, interrupting };
+  enum class Phase { reading, preparing, running, interrupting };
 
   std::optional<std::string> read_statement() {
     std::string code;
@@ -140,6 +140,9 @@ private:
       request.caller_cwd = real_working_directory();
     }
     resolve_local_paths(request, runtime_.config().settings);
+    if (!wait_for_tool_servers(request)) {
+      return;
+    }
     Caller caller{.on_result = [this](const Result& result) { on_result(result); },
                   .on_output = std::bind_front(&CellPrinter::write, &printer_)};
     offer_command_tools(runtime_, request, caller);
@@ -148,6 +151,19 @@ private:
     runtime_.engine().execute(std::move(request), std::move(caller));
     wait_for(cell_ended_);
     phase_ = Phase::reading;
+  }
+
+  /// False if the user gave the statement up meanwhile.
+  bool wait_for_tool_servers(CellRequest& request) {
+    prepared_ = false;
+    const auto wait =
+        runtime_.tool_servers().wait_for_lists(request, [this] { finish(prepared_); });
+    if (!wait) {
+      return true;
+    }
+    phase_ = Phase::preparing;
+    wait_for(prepared_);
+    return std::exchange(phase_, Phase::reading) == Phase::preparing && !forced_exit_;
   }
 
   void on_result(const Result& result) {
@@ -168,7 +184,7 @@ private:
 
   void on_signal(int signal) {
     if (signal != SIGINT || phase_ == Phase::interrupting) {
-      if (phase_ != Phase::reading) {
+      if (phase_ != Phase::reading && phase_ != Phase::preparing) {
         stopper_.tell_of_leaving();
       }
       leave_with(exit_code::after_signal(signal));
@@ -179,6 +195,10 @@ private:
         input_ended_ = true;
         exit_code_ = exit_code::after_signal(signal);
       }
+    } else if (interactive_ && phase_ == Phase::preparing) {
+      phase_ = Phase::reading;
+      printer_.write(OutputStream::err, "\nKeyboardInterrupt\n");
+      finish(prepared_);
     } else if (interactive_) {
       keyboard_.abort();
     } else {
@@ -232,6 +252,7 @@ private:
   /// The statement that is being read has lines that came in one piece.
   bool has_paste_ = false;
   bool input_ended_ = false;
+  bool prepared_ = false;
   bool cell_ended_ = false;
   bool flushed_ = false;
   int exit_code_ = exit_code::success;

@@ -14,9 +14,25 @@ struct CommandTool {
   std::optional<Duration> timeout;
 };
 
+/// An `[[mcp_server]]` entry: a program on the host whose tools become functions in cells.
+struct ToolServerEntry {
+  std::string name;
+  std::vector<std::string> argv;
+  /// Empty for `["*"]`.
+  std::vector<std::string> tools;
+  InputField::Table env;
+  std::optional<Duration> timeout;
+  Duration start_timeout = std::chrono::seconds{60};
+
+  [[nodiscard]] bool offers_all() const { return tools.empty(); }
+  /// What the name of each of its functions begins with.
+  [[nodiscard]] std::string prefix() const { return name + '_'; }
+};
+
 struct Config {
   AllSettings settings;
   std::vector<CommandTool> tools;
+  std::vector<ToolServerEntry> tool_servers;
 };
 
 /// A setting given on the command line, with one value each time its flag was.

@@ -9,7 +9,9 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <set>
 #include <sstream>
 
 namespace holdfast::cli {
@@ -18,6 +20,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::array tool_keys{"name"sv, "description"sv, "parameters"sv, "command"sv, "timeout"sv};
+constexpr std::array server_keys{"name"sv, "command"sv, "tools"sv,
+                                 "env"sv,  "timeout"sv, "start_timeout"sv};
 
 struct Entry {
   const toml::key* key;
@@ -79,6 +83,62 @@ InputField::Value input_value(const toml::node& node) {
   }
 }
 
+[[noreturn]] void refuse_key(const std::string& key, const std::string& header,
+                             std::span<const std::string_view> known) {
+  const std::vector<std::string_view> settings = setting_names();
+  const bool misplaced = std::ranges::find(settings, key) != settings.end();
+  throw UsageError(
+      "unknown key " + in_quotes(key) + " in " + (header == "[[tool]]" ? "a " : "an ") + header +
+      (misplaced ? "; settings must come before the first " + header : did_you_mean(key, known)));
+}
+
+std::string read_server_name(const InputField& field) {
+  const std::string& name = field.word();
+  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (std::isalpha(static_cast<unsigned char>(name.front())) == 0 ||
+      !std::ranges::all_of(name, fits)) {
+    field.refuse("an ASCII letter followed by letters, digits, '_' or '-'");
+  }
+  return name;
+}
+
+std::vector<std::string> read_server_tools(const InputField& field, const toml::node& node) {
+  if (!node.is_array()) {
+    field.refuse(R"(a list of the server's tools, or ["*"] for all)");
+  }
+  std::vector<std::string> names = field.words();
+  if (names == std::vector<std::string>{"*"}) {
+    return {};
+  }
+  if (names.empty()) {
+    field.fail(R"(must name a tool, or be ["*"] for all)");
+  }
+  if (std::ranges::any_of(names, [](auto& name) { return name.find('*') != name.npos; })) {
+    field.fail(R"(takes no patterns: give whole names, or just ["*"])");
+  }
+  return names;
+}
+
+/// Unlike `InputField`'s messages, these never repeat a value, which may be a credential.
+InputField::Table read_server_env(const toml::node& node) {
+  if (!node.is_table()) {
+    throw UsageError(R"('env' must be a table, such as { API_KEY = "..." })");
+  }
+  InputField::Value value = table_value(*node.as_table());
+  if (const auto* other = std::get_if<InputField::Other>(&value)) {
+    throw UsageError("'env' must be a table of strings, not " + other->description);
+  }
+  for (const auto& [name, text] : std::get<InputField::Table>(value)) {
+    if (name.empty() || name.find_first_of("=\0"sv) != name.npos) {
+      throw UsageError("a name in 'env' is empty, or holds '=' or a NUL character");
+    }
+    if (text.find('\0') != text.npos) {
+      throw UsageError(in_quotes(name) + " in 'env' must not hold a NUL character");
+    }
+  }
+  return std::get<InputField::Table>(std::move(value));
+}
+
 class ConfigReader {
 public:
   ConfigReader(std::filesystem::path path, Config& config)
@@ -108,21 +168,32 @@ private:
 
   void read_entry(const std::string& key, const toml::node& value) {
     std::vector<std::string_view> known = setting_names();
-    known.emplace_back("tool");
+    known.insert(known.end(), {"tool", "mcp_server"});
     if (std::ranges::find(known, key) == known.end()) {
       throw UsageError("unknown key " + in_quotes(key) + did_you_mean(key, known));
     }
-    if (key != "tool") {
+    if (key != "tool" && key != "mcp_server") {
       apply_setting(config_.settings, setting_named(key), key, input_value(value),
                     path_.parent_path());
       return;
     }
-    const toml::array* tools = value.as_array();
-    if (tools == nullptr || !(tools->empty() || tools->is_array_of_tables())) {
-      throw UsageError("each tool must begin with the line [[tool]], in double brackets");
+    const toml::array* tables = value.as_array();
+    if (tables == nullptr || !(tables->empty() || tables->is_array_of_tables())) {
+      throw UsageError("each " + key + " must begin with the line [[" + key +
+                       "]], in double brackets");
     }
-    for (const toml::node& tool : *tools) {
-      read_tool(*tool.as_table());
+    for (const toml::node& table : *tables) {
+      if (key == "tool") {
+        read_tool(*table.as_table());
+      } else {
+        read_server(*table.as_table());
+      }
+    }
+  }
+
+  void claim_tool_name(const std::string& name) {
+    if (!tool_names_.insert(name).second) {
+      throw UsageError("there is already a tool named " + in_quotes(name));
     }
   }
 
@@ -137,11 +208,7 @@ private:
       throw UsageError("this [[tool]] needs a " +
                        in_quotes(tool.tool.name.empty() ? "name" : "command"));
     }
-    if (std::ranges::any_of(config_.tools, [&](const CommandTool& other) {
-          return other.tool.name == tool.tool.name;
-        })) {
-      throw UsageError("there is already a tool named " + in_quotes(tool.tool.name));
-    }
+    claim_tool_name(tool.tool.name);
     config_.tools.push_back(std::move(tool));
   }
 
@@ -161,11 +228,51 @@ private:
       }
       tool.tool.parameters = schema_json(value, 1);
     } else {
-      const std::vector<std::string_view> settings = setting_names();
-      const bool misplaced = std::ranges::find(settings, key) != settings.end();
-      throw UsageError("unknown key " + in_quotes(key) + " in a [[tool]]" +
-                       (misplaced ? "; settings must come before the first [[tool]]"
-                                  : did_you_mean(key, tool_keys)));
+      refuse_key(key, "[[tool]]", tool_keys);
+    }
+  }
+
+  void read_server(const toml::table& table) {
+    ToolServerEntry server;
+    for (const Entry& entry : as_written(table)) {
+      move_to(entry.key->source());
+      read_server_entry(std::string(entry.key->str()), *entry.value, server);
+    }
+    move_to(table.source());
+    for (const std::string_view key : {"name", "command"}) {
+      if (!table.contains(key)) {
+        throw UsageError("this [[mcp_server]] needs a " + in_quotes(key));
+      }
+    }
+    if (!table.contains("tools")) {
+      throw UsageError(
+          R"(this [[mcp_server]] needs 'tools': those that cells may call, or ["*"] for all)");
+    }
+    if (std::ranges::count(config_.tool_servers, server.name, &ToolServerEntry::name) != 0) {
+      throw UsageError("there is already an MCP server named " + in_quotes(server.name));
+    }
+    for (const std::string& tool : server.tools) {
+      claim_tool_name(server.prefix() + tool);
+    }
+    config_.tool_servers.push_back(std::move(server));
+  }
+
+  void read_server_entry(const std::string& key, const toml::node& value, ToolServerEntry& server) {
+    const InputField field(key, input_value(value));
+    if (key == "name") {
+      server.name = read_server_name(field);
+    } else if (key == "command") {
+      server.argv = read_command(field, value);
+    } else if (key == "tools") {
+      server.tools = read_server_tools(field, value);
+    } else if (key == "env") {
+      server.env = read_server_env(value);
+    } else if (key == "timeout") {
+      server.timeout = field.positive_seconds();
+    } else if (key == "start_timeout") {
+      server.start_timeout = field.positive_seconds();
+    } else {
+      refuse_key(key, "[[mcp_server]]", server_keys);
     }
   }
 
@@ -223,6 +330,7 @@ private:
   std::filesystem::path path_;
   Config& config_;
   toml::table root_;
+  std::set<std::string> tool_names_;
   /// Of what is being read, for errors.
   std::size_t line_ = 1;
 };

@@ -153,8 +153,24 @@ void Conversation::serve_next_cell() {
   }
 }
 
+bool Conversation::settle_tool_lists() {
+  OpenCall& call = cells_.front();
+  if (!std::exchange(call.lists_awaited, true)) {
+    call.request.wait = std::max(call.deadline - runtime_.world().now(), Duration{});
+    call.lists_wait = runtime_.tool_servers().wait_for_lists(
+        call.request, [this] { stop_waiting_for_tool_lists(); });
+  }
+  return !call.lists_wait;
+}
+
+void Conversation::stop_waiting_for_tool_lists() {
+  if (!cells_.empty() && std::exchange(cells_.front().lists_wait, nullptr)) {
+    serve_next_cell();
+  }
+}
+
 void Conversation::send_first_cell() {
-  if (!settle_copy()) {
+  if (!settle_copy() || !settle_tool_lists()) {
     return;
   }
   OpenCall& call = cells_.front();
@@ -245,6 +261,7 @@ void Conversation::stop_cell(bool force) {
 void Conversation::wait(Call call) {
   forget_key(call.key);
   when_ready([this, call = std::move(call)] {
+    stop_waiting_for_tool_lists();
     watch(call, patience_, [](const Result& result) { return Report{.result = result}; });
   });
 }
@@ -255,6 +272,7 @@ void Conversation::interrupt(Call call, bool force) {
 }
 
 void Conversation::interrupt_and_watch(Call call, bool force) {
+  stop_waiting_for_tool_lists();
   // Another process's cell is interrupted over a second link, so its result may come first.
   const auto found = std::make_shared<std::optional<bool>>();
   stopping_ = true;

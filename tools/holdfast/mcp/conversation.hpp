@@ -47,6 +47,9 @@ private:
     bool sent = false;
     /// The steps of `after_earlier_cells` that came next.
     std::vector<std::function<void()>> followers;
+    /// Set while the cell waits for the lists of MCP servers, which it does only once.
+    std::shared_ptr<Activity> lists_wait;
+    bool lists_awaited = false;
   };
   using Calls = std::list<OpenCall>;
 
@@ -68,6 +71,10 @@ private:
   /// Whether the first cell can be sent. If not, it has been answered, or will be served again.
   bool settle_copy();
   void drop_copy();
+  /// Whether the first cell can be sent. If not, it will be served again.
+  bool settle_tool_lists();
+  /// Lets the first cell go now, so that a request about the running cell finds it.
+  void stop_waiting_for_tool_lists();
   void turn_away_first_cell(ErrorCode code, std::string error);
   void wait_for_earlier_cell(Duration patience, void (Conversation::*then)(const Result&));
   void after_earlier_cell(const Result& result);

@@ -5,6 +5,7 @@
 #include "protocol/schema/field_values.hpp"
 #include "protocol/schema/request.hpp"
 #include "protocol/text/secrets_to_mask.hpp"
+#include "tools/holdfast/tool_servers/function_names.hpp"
 
 #include <algorithm>
 #include <array>
@@ -66,19 +67,37 @@ std::string describe_place(const AllSettings& settings) {
          (settings.cwd ? ", in " + shown(*settings.cwd) : "");
 }
 
+/// No MCP server is started for this, so only the names in the config are known of their tools.
+std::vector<Tool> configured_tools(const Config& config) {
+  std::vector<Tool> tools;
+  for (const CommandTool& entry : config.tools) {
+    tools.push_back(entry.tool);
+  }
+  for (const ToolServerEntry& server : config.tool_servers) {
+    for (const std::string& name :
+         server.offers_all() ? std::vector<std::string>{"*"} : server.tools) {
+      tools.push_back({.name = python_spelling(server.prefix()) +
+                               (name == "*" ? name : python_spelling(name))});
+    }
+  }
+  return tools;
+}
+
 /// Gives as much as `room` holds: whole entries, or names with summaries, or names.
 std::string describe_cell_tools(const Config& config, std::size_t room) {
-  if (config.tools.empty()) {
+  const std::vector<Tool> tools = configured_tools(config);
+  if (tools.empty()) {
     return {};
   }
   const std::string module = phrase_of(config.settings.tools_module);
   const std::string opening = "\n\nThe code can import these functions from `" + module +
                               "`, and they raise ToolError if they fail. `import " + module +
-                              "; help(" + module + ")` describes them all.";
+                              "; help(" + module + ")` describes them all. A cell may make " +
+                              std::to_string(config.settings.max_tool_calls) +
+                              " calls (the user's setting max_tool_calls).";
   std::string whole = opening;
   std::string summaries = opening;
-  for (const CommandTool& entry : config.tools) {
-    const Tool& tool = entry.tool;
+  for (const Tool& tool : tools) {
     const std::string name = "\n- " + tool.name + (tool.description.empty() ? "" : ": ");
     whole += name + tool.description;
     whole += tool.parameters == "{}" ? "" : " Parameters: " + tool.parameters;
@@ -90,9 +109,9 @@ std::string describe_cell_tools(const Config& config, std::size_t room) {
   constexpr std::size_t count_room = 30;
   std::string names = opening;
   std::size_t unnamed = 0;
-  for (const CommandTool& entry : config.tools) {
-    if (names.size() + entry.tool.name.size() + count_room <= room) {
-      names += (names == opening ? "\n" : ", ") + entry.tool.name;
+  for (const Tool& tool : tools) {
+    if (names.size() + tool.name.size() + count_room <= room) {
+      names += (names == opening ? "\n" : ", ") + tool.name;
     } else {
       ++unnamed;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/platform/real_world.hpp"
+#include "tools/holdfast/rpc/line_splitter.hpp"
 
 namespace holdfast::cli {
 
@@ -8,11 +9,9 @@ namespace holdfast::cli {
 class LineChannel {
 public:
   struct Listener {
-    /// Without its newline. The view is valid during the call.
+    /// These three are as in `LineSplitter::Listener`.
     std::function<void(std::string_view)> on_line;
-    /// The start of a line that has passed `limits::request_bytes`. The rest of it is skipped.
     std::function<void(std::string_view)> on_long_line;
-    /// The last bytes of that line, once they have come.
     std::function<void(std::string_view)> on_long_line_end;
     /// Stdin has ended, or stdout can't be written. May come twice.
     std::function<void()> on_end;
@@ -31,19 +30,14 @@ public:
   void flush(std::function<void()> done);
 
 private:
-  void receive(std::string_view bytes);
-  void take_piece(std::string_view piece, bool ends_line);
-  void skip_piece(std::string_view piece, bool ends_line);
   void on_drained();
   void watch_flush();
 
   RealWorld& world_;
-  Listener listener_;
+  std::function<void()> on_end_;
+  LineSplitter lines_;
   std::unique_ptr<Output> output_;
   std::unique_ptr<Input> input_;
-  /// While skipping, only its last bytes.
-  std::string partial_line_;
-  bool skipping_ = false;
   bool paused_ = false;
   std::function<void()> on_flushed_;
   std::unique_ptr<Alarm> flush_alarm_;

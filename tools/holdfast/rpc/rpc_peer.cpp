@@ -24,11 +24,6 @@ std::string error_object(RpcCode code, std::string_view message, std::string_vie
   return data.empty() ? error : with_member(error, "data", data);
 }
 
-/// A string, so that a caller who ignores the direction can't mistake it for a number of its own.
-std::string wire_id(RpcPeer::RequestId id) {
-  return "hf-" + std::to_string(static_cast<std::uint64_t>(id));
-}
-
 bool holds(const std::optional<JsonView>& value, Kind kind) {
   return value && value->kind() == kind;
 }
@@ -91,10 +86,10 @@ Params named_params(const std::optional<JsonView>& params) {
   return {};
 }
 
-RpcAnswer answer_in(const Params& message) {
+RpcAnswer answer_in(const Params& message, const std::string& sender) {
   const auto error = message.value("error");
   if (!error) {
-    return {.result = message.find("result"), .error = "the caller's answer has no result"};
+    return {.result = message.find("result"), .error = sender + "'s answer has no result"};
   }
   const auto text =
       error->kind() == Kind::object ? Params(error->members()).value("message") : error;
@@ -118,8 +113,12 @@ void RpcReply::drop() const {
   }
 }
 
-RpcPeer::RpcPeer(Methods methods, std::function<void(std::string)> send)
-    : methods_(std::move(methods)), send_(std::move(send)) {}
+RpcPeer::RpcPeer(Methods methods, std::function<void(std::string)> send, std::string other_end)
+    : methods_(std::move(methods)), send_(std::move(send)), other_end_(std::move(other_end)) {}
+
+std::string RpcPeer::wire_id(RequestId id) {
+  return "hf-" + std::to_string(static_cast<std::uint64_t>(id));
+}
 
 void RpcPeer::receive(std::string_view line) {
   // PowerShell and .NET begin a stream with one.
@@ -169,7 +168,7 @@ void RpcPeer::refuse_line(std::string_view start, std::string_view end, RpcCode 
   const Params message(std::move(members));
   const auto id = message.find("id");
   if (is_answer(message)) {
-    receive_answer(message, {.error = "the caller's answer was refused: " + problem});
+    receive_answer(message, {.error = other_end_ + "'s answer was refused: " + problem});
   }
   // The standard wants a parse error's id to be null.
   const bool named = id && is_legal_id(id) && code != RpcCode::parse_error && !is_answer(message);
@@ -201,7 +200,7 @@ void RpcPeer::receive_message(JsonView message, const std::shared_ptr<Batch>& ba
   }
   const Params members(message.members());
   if (is_answer(members)) {
-    receive_answer(members, answer_in(members));
+    receive_answer(members, answer_in(members, other_end_));
   } else {
     receive_request(members, message.raw().size(), batch);
   }

@@ -63,7 +63,12 @@ public:
   using Methods = std::map<std::string_view, Method>;
   enum class RequestId : std::uint64_t {};
 
-  RpcPeer(Methods methods, std::function<void(std::string)> send);
+  /// `other_end` is what errors call it.
+  RpcPeer(Methods methods, std::function<void(std::string)> send,
+          std::string other_end = "the caller");
+
+  /// A string, so that a caller who ignores the direction can't mistake it for a number of its own.
+  static std::string wire_id(RequestId id);
 
   void receive(std::string_view line);
   /// Refuses a line that was too long, of which this is the start.
@@ -115,6 +120,7 @@ private:
 
   Methods methods_;
   std::function<void(std::string)> send_;
+  std::string other_end_;
   std::uint64_t last_serial_ = 0;
   std::map<std::uint64_t, OpenRequest> open_;
   std::size_t open_bytes_ = 0;

@@ -37,6 +37,7 @@ void StdioService::leave(const std::string& reason) {
     return;
   }
   channel_.stop_reading();
+  runtime_.tool_servers().drop_waits();
   if (clear_up_) {
     clear_up_();
   }

@@ -105,23 +105,35 @@ private:
   Jobs running_;
 };
 
+/// The calls of one cell.
+struct ConfigToolCalls {
+  CommandQueue commands;
+  ToolServers::CellCalls servers;
+};
+
 } // namespace
 
 void offer_command_tools(Runtime& runtime, CellRequest& request, Caller& caller) {
-  if (runtime.config().tools.empty()) {
+  if (runtime.config().tools.empty() && runtime.config().tool_servers.empty()) {
     return;
   }
   for (const CommandTool& tool : runtime.config().tools) {
     request.tools.push_back(tool.tool);
   }
-  // After a `running` result no other follows; the queue then ends when the engine drops this.
-  auto queue = std::make_shared<CommandQueue>(runtime);
-  caller.on_tool_call = [queue](const ToolCall& call, std::function<void(ToolReply)> answer) {
-    queue->add(call, std::move(answer));
+  // After a `running` result no other follows; the calls then end when the engine drops this.
+  auto calls = std::make_shared<ConfigToolCalls>(
+      ConfigToolCalls{CommandQueue(runtime), runtime.tool_servers().offer(request)});
+  caller.on_tool_call = [calls](const ToolCall& call, std::function<void(ToolReply)> answer) {
+    if (calls->servers.has(call.tool)) {
+      calls->servers.add(call, std::move(answer));
+    } else {
+      calls->commands.add(call, std::move(answer));
+    }
   };
-  caller.on_result = [queue, tell = std::move(caller.on_result)](const Result& result) {
+  caller.on_result = [calls, tell = std::move(caller.on_result)](const Result& result) {
     if (result.status != Status::running) {
-      queue->end_all();
+      calls->commands.end_all();
+      calls->servers.end_all();
     }
     tell(result);
   };

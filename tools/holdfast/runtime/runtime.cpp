@@ -15,7 +15,7 @@ RealWorld::Options prepare_world(const AllSettings& settings) {
 } // namespace
 
 Runtime::Runtime(const Config& config)
-    : config_(config), world_(prepare_world(config.settings)),
+    : config_(config), world_(prepare_world(config.settings)), tool_servers_(world_, config),
       engine_(std::make_unique<Engine>(world_, config.settings)) {}
 
 void Runtime::run() {
@@ -29,6 +29,7 @@ void Runtime::run() {
 }
 
 void Runtime::leave() {
+  tool_servers_.drop_waits();
   engine_->shutdown([this] { world_.stop(); });
 }
 

@@ -3,6 +3,7 @@
 #include "actors/platform/real_world.hpp"
 #include "actors/runtime/engine.hpp"
 #include "tools/holdfast/config/config.hpp"
+#include "tools/holdfast/tool_servers/tool_servers.hpp"
 
 namespace holdfast::cli {
 
@@ -14,6 +15,7 @@ public:
 
   [[nodiscard]] const Config& config() const { return config_; }
   RealWorld& world() { return world_; }
+  ToolServers& tool_servers() { return tool_servers_; }
   /// Not after `run` has returned.
   Engine& engine() { return *engine_; }
 
@@ -26,6 +28,7 @@ public:
 private:
   const Config& config_;
   RealWorld world_;
+  ToolServers tool_servers_;
   std::unique_ptr<Engine> engine_;
 };
 

@@ -33,8 +33,8 @@ void version(const Params& params, const RpcReply& reply) {
 } // namespace
 
 Server::Server(Runtime& runtime)
-    : runtime_(runtime), settings_(runtime.config().settings), texts_(settings_),
-      service_(runtime, methods()) {
+    : runtime_(runtime), settings_(runtime.config().settings), held_(runtime.tool_servers()),
+      texts_(settings_), service_(runtime, methods()) {
   runtime.world().set_client_executor(relay_client_commands(service_.peer()));
 }
 
@@ -51,9 +51,14 @@ RpcPeer::Method Server::operating(Operation<Value> (*read)(const Params&, const 
         reply.result(to_json(answer));
       }
     };
-    const CallId call = start(runtime_.engine(), read(params, settings_), done);
+    Operation<Value> operation = read(params, settings_);
+    const Owner owner = operation.request.target.owner;
     told_losses_.forget(key.first);
-    open_calls_.emplace(key, OpenCall{call, reply});
+    held_.add(owner, key.first,
+              [this, key, reply, done, operation = std::move(operation)]() mutable {
+                open_calls_.emplace(
+                    key, OpenCall{start(runtime_.engine(), std::move(operation), done), reply});
+              });
   };
 }
 
@@ -95,29 +100,36 @@ void Server::execute(const Params& params, const RpcReply& reply) {
   static const auto execute_params = cell_option_names(
       {"session", "code", "child", "backend", "caller_cwd", "tools", "stream", "render"});
   params.allow_only(execute_params);
-  CellRequest request = read_cell_request(params, read_target(params, settings_));
-  resolve_local_paths(request, settings_);
+  const auto request =
+      std::make_shared<CellRequest>(read_cell_request(params, read_target(params, settings_)));
+  resolve_local_paths(*request, settings_);
   const CallKey key{reply.id(), ++calls_made_};
-  Caller caller = answering(key, params, request.target, reply);
+  Caller caller = answering(key, params, request->target, reply);
   if (params.read("stream", &InputField::flag).value_or(false)) {
     relay_output(service_.peer(), service_.channel(), reply.id(), caller);
   }
-  if (params.value("tools")) {
-    relay_tool_calls(service_.peer(), reply.id(), request.target.owner, caller);
-  } else {
-    offer_command_tools(runtime_, request, caller);
+  const bool own_tools = params.value("tools").has_value();
+  if (own_tools) {
+    relay_tool_calls(service_.peer(), reply.id(), request->target.owner, caller);
   }
-  const CallId call = runtime_.engine().execute(std::move(request), std::move(caller));
-  open_calls_.emplace(key, OpenCall{call, reply});
+  auto send = [this, key, reply, request, own_tools, caller = std::move(caller)]() mutable {
+    if (!own_tools) {
+      offer_command_tools(runtime_, *request, caller);
+    }
+    const CallId call = runtime_.engine().execute(std::move(*request), std::move(caller));
+    open_calls_.emplace(key, OpenCall{call, reply});
+  };
+  held_.add(request->target.owner, key.first, std::move(send), own_tools ? nullptr : request.get());
 }
 
 void Server::wait(const Params& params, const RpcReply& reply) {
   params.allow_only(wait_params);
-  Target target = read_target(params, settings_);
+  const Target target = read_target(params, settings_);
   const std::optional<Duration> patience = params.read("wait", &InputField::seconds);
   const CallKey key{reply.id(), ++calls_made_};
   Caller caller = answering(key, params, target, reply);
-  const CallId call = runtime_.engine().wait(std::move(target), patience, std::move(caller));
+  held_.release_session(target.owner);
+  const CallId call = runtime_.engine().wait(target, patience, std::move(caller));
   open_calls_.emplace(key, OpenCall{call, reply});
 }
 
@@ -128,6 +140,7 @@ void Server::cancel(const Params& params, const RpcReply& reply) {
     throw UsageError("'request' is missing");
   }
   const CallKey first{request->raw(), 0};
+  held_.release_request(first.first);
   told_losses_.take_back(first.first, runtime_.engine());
   bool cancelled = false;
   for (auto open = open_calls_.lower_bound(first);
@@ -144,12 +157,16 @@ void Server::interrupt(const Params& params, const RpcReply& reply) {
   params.allow_only(interrupt_params);
   const bool force = params.read("force", &InputField::flag).value_or(false);
   const auto answer = [reply](bool found) { reply.result(json_text({{"interrupted", found}})); };
-  runtime_.engine().interrupt(read_target(params, settings_), answer, force);
+  const Target target = read_target(params, settings_);
+  held_.release_session(target.owner);
+  runtime_.engine().interrupt(target, answer, force);
 }
 
 void Server::close(const Params& params, const RpcReply& reply) {
   params.allow_only(close_params);
-  runtime_.engine().close(read_owner(params), [reply](const CloseOutcome& outcome) {
+  const Owner owner = read_owner(params);
+  held_.release_session(owner);
+  runtime_.engine().close(owner, [reply](const CloseOutcome& outcome) {
     Json answer{{"closed", outcome.closed}};
     if (!outcome.problems.empty()) {
       answer["problems"] = outcome.problems;

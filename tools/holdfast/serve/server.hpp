@@ -4,6 +4,7 @@
 #include "protocol/render/result_texts.hpp"
 #include "tools/holdfast/rpc/stdio_service.hpp"
 #include "tools/holdfast/runtime/told_losses.hpp"
+#include "tools/holdfast/serve/held_requests.hpp"
 
 namespace holdfast::cli {
 
@@ -40,6 +41,7 @@ private:
   const AllSettings& settings_;
   /// Unanswered requests that `cancel` can end.
   std::map<CallKey, OpenCall> open_calls_;
+  HeldRequests held_;
   ToldLosses told_losses_;
   ResultTexts texts_;
   std::uint64_t calls_made_ = 0;

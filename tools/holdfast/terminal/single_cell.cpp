@@ -27,8 +27,16 @@ int SingleCell::run(CellRequest request) {
                     .backlog = std::bind_front(&CellPrinter::backlog, &printer_),
                     .on_end = std::bind_front(&OutputChanges::note, &changes_)});
   }
-  offer_command_tools(runtime_, request, caller);
-  runtime_.engine().execute(std::move(request), std::move(caller));
+  const auto send = [&] {
+    phase_ = Phase::running;
+    offer_command_tools(runtime_, request, caller);
+    runtime_.engine().execute(std::move(request), std::move(caller));
+  };
+  phase_ = Phase::preparing;
+  const auto wait = runtime_.tool_servers().wait_for_lists(request, send);
+  if (!wait) {
+    send();
+  }
   return run_loop();
 }
 
@@ -87,7 +95,9 @@ void SingleCell::on_signal(int signal) {
     phase_ = Phase::interrupting;
     stopper_.ask();
   } else {
-    stopper_.tell_of_leaving();
+    if (phase_ != Phase::preparing) {
+      stopper_.tell_of_leaving();
+    }
     phase_ = Phase::leaving;
     exit_code_ = exit_code::after_signal(signal);
     runtime_.leave();

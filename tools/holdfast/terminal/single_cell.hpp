@@ -20,7 +20,7 @@ public:
   int watch();
 
 private:
-  enum class Phase { running, interrupting, watching, leaving };
+  enum class Phase { preparing, running, interrupting, watching, leaving };
 
   int run_loop();
   void on_output(OutputStream stream, std::string_view text);
