@@ -1,8 +1,9 @@
 #include "tools/holdfast/tool_servers/tool_data.hpp"
 
-#include "protocol/schema/owner.hpp"
+#include "protocol/base/usage_error.hpp"
 #include "protocol/schema/wording.hpp"
 #include "tools/holdfast/rpc/params.hpp"
+#include "tools/holdfast/tool_servers/function_names.hpp"
 
 #include <algorithm>
 #include <array>
@@ -68,6 +69,26 @@ std::vector<std::string> signature_order(JsonView schema) {
   return order;
 }
 
+/// The schema's name for an argument, which may be numbered or have Python's spelling.
+std::string name_in_schema(const std::string& given, const std::vector<std::string>& order) {
+  if (std::ranges::count(order, given) != 0) {
+    return given;
+  }
+  const auto place = static_cast<std::size_t>(std::ranges::find(numbered_parameters, given) -
+                                              numbered_parameters.begin());
+  if (place < numbered_parameters.size()) {
+    if (place >= order.size()) {
+      throw UsageError("it takes at most " + std::to_string(order.size()) +
+                       " arguments by position");
+    }
+    return order[place];
+  }
+  const auto found = std::ranges::find_if(order, [&](const std::string& name) {
+    return given == python_spelling(name) || given == name + '_';
+  });
+  return found == order.end() ? given : *found;
+}
+
 } // namespace
 
 std::optional<JsonView> member_of_kind(JsonView object, std::string_view key, Kind kind) {
@@ -112,33 +133,18 @@ std::string open_parameters() {
 
 std::string name_arguments(const std::string& arguments, std::string_view parameters) {
   const auto members = JsonView::parse(arguments).members();
-  const auto place_of = [](const JsonView::Member& member) {
-    return static_cast<std::size_t>(std::ranges::find(numbered_parameters, member.first) -
-                                    numbered_parameters.begin());
-  };
-  const auto is_numbered = [&](const auto& member) {
-    return place_of(member) < numbered_parameters.size();
-  };
-  if (std::ranges::none_of(members, is_numbered)) {
-    return arguments;
-  }
   const std::vector<std::string> order = signature_order(JsonView::parse(parameters));
   std::string named = "{}";
-  for (const auto& member : members) {
-    std::string_view name = member.first;
-    if (is_numbered(member) && std::ranges::count(order, name) == 0) {
-      if (place_of(member) >= order.size()) {
-        throw UsageError("it takes at most " + std::to_string(order.size()) +
-                         " arguments by position");
-      }
-      name = order[place_of(member)];
-      if (std::ranges::count(members, name, &JsonView::Member::first) != 0) {
-        throw UsageError(in_quotes(name) + " was given both by position and by name");
-      }
+  bool renamed = false;
+  for (const auto& [given, value] : members) {
+    const std::string name = name_in_schema(given, order);
+    if (name != given && std::ranges::count(members, name, &JsonView::Member::first) != 0) {
+      throw UsageError("the argument " + in_quotes(name) + " was given twice");
     }
-    named = with_member(std::move(named), name, member.second.raw());
+    renamed |= name != given;
+    named = with_member(std::move(named), name, value.raw());
   }
-  return named;
+  return renamed ? named : arguments;
 }
 
 } // namespace holdfast::cli

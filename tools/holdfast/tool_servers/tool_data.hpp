@@ -16,8 +16,8 @@ ToolReply reply_to_cell(JsonView result);
 /// parameters for arguments by position.
 std::string open_parameters();
 
-/// Gives the numbered arguments the names that they would have had with the schema `parameters`.
-/// Throws `UsageError`.
+/// Gives the arguments of such a function the names that they would have had with the schema
+/// `parameters`. Throws `UsageError`.
 std::string name_arguments(const std::string& arguments, std::string_view parameters);
 
 } // namespace holdfast::cli

@@ -1,6 +1,7 @@
 #include "tools/holdfast/tool_servers/tool_listing.hpp"
 
 #include "protocol/base/limits.hpp"
+#include "protocol/base/usage_error.hpp"
 #include "tools/holdfast/tool_servers/tool_data.hpp"
 
 #include <algorithm>
