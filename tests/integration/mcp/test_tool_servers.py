@@ -51,11 +51,14 @@ class Functions(ToolServerTest):
             self.skipTest("needs Node.js and the file server from npm; run tools/test --all")
         for number in range(100):
             (self.home / f"{number}.txt").write_text(str(number))
-        self.start(entry(name="files", tools=["read_text_file", "list_directory"],
+        (self.home / "dot.png").write_bytes(b"\0")
+        self.start(entry(name="files", tools=["read_text_file", "read_media_file"],
                          command=[str(program), str(self.home)]), "--max-tool-calls", "100")
         result = self.host.run("from holdfast_tools import files_read_text_file as read\n"
                                f"[read(f'{self.home}/{{n}}.txt') for n in range(100)]")
         self.assert_has(result, value=repr([str(n) for n in range(100)]), tool_calls_made=100)
+        self.assert_value("from holdfast_tools import files_read_media_file as media\n"
+                          f"media('{self.home}/dot.png')['data']", "AA==")
         self.assert_fails(f"read('{self.config}')", "Access denied")
         self.assert_fails("from holdfast_tools import files_write_file as w; w()", "not among")
 
@@ -81,6 +84,7 @@ class Functions(ToolServerTest):
             ({"content": [text, image]}, ["12", image]),
             ({"content": [text], "structuredContent": {"n": 12}}, {"n": 12}),
             ({"content": [text], "structuredContent": {"content": "12"}}, "12"),
+            ({"content": [image], "structuredContent": {"content": [image]}}, image),
         ]:
             self.assert_value(f"{ALL}[a_give({result})]", [value])
         self.assert_fails(f"a_give({{'isError': True, 'content': [{text}]}})", "failed: 12")

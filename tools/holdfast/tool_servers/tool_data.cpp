@@ -26,15 +26,21 @@ std::string value_of_block(JsonView block) {
   return std::string(text_in(block).value_or(block).raw());
 }
 
-/// Many servers wrap a plain text in an object only because the protocol asks for one.
-bool only_repeats_text(JsonView structured, const std::vector<JsonView>& blocks) {
-  if (structured.kind() != Kind::object || blocks.size() != 1) {
+/// Many servers wrap their content in an object only because the protocol asks for one.
+bool only_repeats_content(JsonView structured, const std::vector<JsonView>& blocks) {
+  if (structured.kind() != Kind::object || blocks.empty()) {
     return false;
   }
-  const auto text = text_in(blocks.front());
   const auto members = structured.members();
-  return text && members.size() == 1 && members.front().second.kind() == Kind::string &&
-         members.front().second.string() == text->string();
+  if (members.size() != 1) {
+    return false;
+  }
+  const JsonView inner = members.front().second;
+  if (inner.kind() == Kind::array) {
+    return std::ranges::equal(inner.items(), blocks, {}, &JsonView::raw, &JsonView::raw);
+  }
+  const auto text = blocks.size() == 1 ? text_in(blocks.front()) : std::nullopt;
+  return text && inner.kind() == Kind::string && inner.string() == text->string();
 }
 
 std::string complaint_in(const std::vector<JsonView>& blocks, std::optional<JsonView> structured) {
@@ -114,7 +120,7 @@ ToolReply reply_to_cell(JsonView result) {
   if (const auto failed = fields.value("isError"); failed && failed->raw() == "true") {
     return {false, complaint_in(blocks, structured)};
   }
-  if (structured && !only_repeats_text(*structured, blocks)) {
+  if (structured && !only_repeats_content(*structured, blocks)) {
     return {.text = std::string(structured->raw())};
   }
   if (blocks.size() > 1) {
