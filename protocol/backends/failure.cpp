@@ -98,7 +98,7 @@ private:
     failure.cause = refusal.cause;
     if (refusal.code == ErrorCode::pending) {
       failure.message = backend_.uri + " is not ready yet: " + refusal.reason;
-    } else if (refusal.code == ErrorCode::no_python) {
+    } else if (refusal.code == ErrorCode::no_python || refusal.code == ErrorCode::start_failed) {
       failure.message = backend_.uri + ": " + refusal.reason;
     }
     return failure;

@@ -65,9 +65,9 @@ TransportRefusal verdict_named(std::string_view name, std::string reason, bool n
     verdict.outlook = Outlook::lasting;
   } else if (name == "permanent") {
     verdict.outlook = Outlook::permanent;
-  } else if (name == "no_python") {
+  } else if (name == "no_python" || name == "start_failed") {
     verdict.outlook = Outlook::lasting;
-    verdict.code = ErrorCode::no_python;
+    verdict.code = name == "no_python" ? ErrorCode::no_python : ErrorCode::start_failed;
   } else if (const auto cause = cause_named(name)) {
     verdict.outlook = Outlook::machine_gone;
     verdict.cause = *cause;

@@ -21,8 +21,8 @@
 // empty) and `keeper` (the text of keeper.py).
 //
 // It gives up with `refuse` or `explain` from common.sh. Their verdict is the name of an `Outlook`
-// other than `machine_gone`; or `pending`; or `stuck`, which is `pending` without the wait; or the
-// `Cause` for which the machine has gone.
+// other than `machine_gone`; or `pending`; or `stuck`, which is `pending` without the wait; or
+// `start_failed` or `no_python`; or the `Cause` for which the machine has gone.
 namespace holdfast {
 
 struct ScriptTerms {

@@ -133,8 +133,7 @@ explain_failed_start() {
   [ "$code" != 125 ] || refuse lasting "$(complaint "$said")"
   docker rm --force --volumes "$id" </dev/null >/dev/null 2>&1
   drop_new_volume
-  refuse no_python "no usable Python at '$python' in the image (set --python):" \
-    "$(complaint "${said:-exit code $code}")"
+  refuse_python "in the image" "$code" "$said"
 }
 
 # Removes the volumes that no container uses, and in which nothing was saved for a week. Labels

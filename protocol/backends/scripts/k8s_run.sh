@@ -219,8 +219,8 @@ clear_ended_pod() {
   case $reason/$exit_code in
   DeadlineExceeded/* | Evicted/* | Terminated/* | NodeShutdown/* | Preempting/*) ;;
   StartError/* | ContainerCannotRun/*) refuse lasting "a pod of $image can't start ($why)" ;;
-  */126 | */127) refuse no_python "no Python at '$python' in $image (set --python): $message" ;;
-  */1 | */2) refuse lasting "'$python' in $image failed to start: $message" ;;
+  # The keeper exits with 0 or 143, and 137 is a kill from outside.
+  */[1-9] | */[1-9]? | */1[0-2]? | */13[2469]) refuse_python "in $image" "$exit_code" "$message" ;;
   */) refuse lasting "the node refused pod $pod ($why)" ;;
   esac
 }

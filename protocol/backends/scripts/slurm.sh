@@ -55,10 +55,6 @@ $rows
 ROWS
 }
 
-no_python_on() {
-  printf %s "no Python at '$python' on $1 (set --python)"
-}
-
 row_of() {
   printf '%s\n' "$rows" | grep "^$1|"
 }
@@ -102,7 +98,12 @@ batch_script() {
 trap '' USR1
 export HOLDFAST_JOB=$machine-\$SLURM_JOB_ID HOLDFAST_CHECKPOINTS=$(quoted "$store")
 export HOLDFAST_KEEPER=\$HOLDFAST_JOB-kernels
-$exec_python -c 'import sys;m=sys.modules["keeper"]=type(sys)("keeper")
+# What the interpreter says before slurm_job.py runs is kept for the host, if the folder is there.
+exec 4>&2
+true >"\$HOLDFAST_CHECKPOINTS/errors-\$SLURM_JOB_ID" &&
+  exec 2>"\$HOLDFAST_CHECKPOINTS/errors-\$SLURM_JOB_ID"
+$exec_python -c 'import sys;sys.version_info<(3,8) and sys.exit("it is older than 3.8")
+m=sys.modules["keeper"]=type(sys)("keeper")
 exec(open(3,"rb").read(),vars(m));exec(sys.stdin.buffer.read())' \\
   $idle $label $(quoted "$(command -v squeue)") $(quoted "$(command -v scancel)") \\
   3<<'KEEPER' <<'JOB'
@@ -125,11 +126,14 @@ refuse_if_start_failed() {
   IFS='|' read -r _ its_state its_reason its_node _ _ status _ <<ROW
 $(row_of "$last")
 ROW
-  rm -f "$store/submitted"
-  case $its_state:$status in
-  # These are the wait statuses of a shell that could not run a program.
-  FAILED:32256 | FAILED:32512) refuse no_python "$(no_python_on "$its_node")" ;;
-  FAILED:* | BOOT_FAIL:* | DEADLINE:* | OUT_OF_MEMORY:*)
+  said=$(tail -n 50 "$store/errors-$last" 2>/dev/null) || its_node=
+  rm -f "$store/submitted" "$store"/errors-*
+  case ${its_node:+ran}:$its_state in
+  ran:FAILED | ran:COMPLETED)
+    # Slurm gives a wait status, whose low bits are a signal's number.
+    refuse_python "on $its_node" $((status % 128 ? 128 + status % 128 : status / 256)) "$said"
+    ;;
+  *:FAILED | *:BOOT_FAIL | *:DEADLINE | *:OUT_OF_MEMORY)
     refuse lasting "job $last ended as $its_state ($its_reason) before it could start a kernel." \
       "To see what it printed, add --machine-arg=--output=FILE"
     ;;
@@ -198,6 +202,12 @@ refuse_as_queued() {
   refuse pending "job $job is queued ($reason)$start"
 }
 
+# Becomes a step that runs `sh -c` with these arguments.
+step() {
+  exec srun --jobid="$job" --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --nodelist="$node" \
+    --job-name=$label --mpi=none --cpu-bind=none --unbuffered --quiet /bin/sh -c "$@"
+}
+
 run_step() {
   [ "$state" = RUNNING ] || refuse pending "job $job is $state"
   # Slurm refuses steps past the limit. If that was just lowered, the job may not know it yet.
@@ -205,11 +215,14 @@ run_step() {
     scancel --quiet --batch --signal=USR1 "$job" </dev/null
     refuse pending "job $job has reached its time limit, and is ending"
   fi
-  exec srun --jobid="$job" --overlap --nodes=1 --ntasks=1 --cpus-per-task=1 --nodelist="$node" \
-    --job-name=$label --mpi=none --cpu-bind=none --unbuffered --quiet \
-    /bin/sh -c "command -v ${exec_python#exec } >/dev/null || { echo \"\$0\" >&2; exit 1; }
-      $exec_python -S -c \"\$@\"" "hf1-refused no_python $(no_python_on "$node")" \
-    "$slurm_step" "$machine-$job" "$use" "$runner"
+  # The job has shown that its own interpreter works. Any other is tried first.
+  if [ "$use" = make ] && [ "$(sed 1d "$store/submitted" 2>/dev/null)" != "$python" ]; then
+    said=$(step "($exec_python -S -c '' 2>&1); echo \"hf1-code \$?\"" </dev/null 2>/dev/null)
+    case $said in
+    *'hf1-code '[1-9]*) refuse_python "on $node" "${said##*hf1-code }" "${said%hf1-code *}" ;;
+    esac
+  fi
+  step "$exec_python -S -c \"\$@\"" sh "$slurm_step" "$machine-$job" "$use" "$runner"
 }
 
 # Kernels get SIGTERM, and don't save once their folder has gone. One may be saving already, so the

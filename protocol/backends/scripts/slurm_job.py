@@ -28,6 +28,7 @@ SLURM_SECONDS = 10.0
 HURRIED_SLURM_SECONDS = 2.0
 REQUEST_BYTES = 1 << 16
 STREAMS = 3
+JOB_STDERR = 4
 
 
 class JobKeeper(Keeper):
@@ -49,6 +50,11 @@ class JobKeeper(Keeper):
 
     def serve(self) -> None:
         self.note("began")
+        # The batch script had stderr go to a file, in case this never ran.
+        os.dup2(JOB_STDERR, 2)
+        os.close(JOB_STDERR)
+        with suppress(OSError):
+            os.remove(f"{os.path.dirname(self.notes)}/errors-{self.job}")
         self.look()
         self.run()
         self.door.close()
