@@ -46,11 +46,15 @@ void LossReporter::begin_turn() {
 
 // A machine that leaves after an idle exit takes the kernel's own account of its death with it.
 Death LossReporter::explained(Death death) const {
-  const bool left = traits_of(context_.target.backend).makes_machines &&
-                    (death.cause == Cause::removed || death.cause == Cause::restart);
-  if (left && past_idle_limit_ == record_->kernel->handle.address) {
+  const bool vanished_when_idle =
+      (death.cause == Cause::removed || death.cause == Cause::restart) &&
+      past_idle_limit_ == record_->kernel->handle.address;
+  // A kernel's own account has a detail, so this one is the scheduler's.
+  const bool left_when_idle = death.cause == Cause::idle && death.detail.empty();
+  if (traits_of(context_.target.backend).makes_machines && (vanished_when_idle || left_when_idle)) {
     return {.cause = Cause::idle,
-            .ended = "its machine, with the files on that machine's own disk"};
+            .ended = "its machine, with the files on that machine's own disk and any output or "
+                     "result that no call had collected"};
   }
   return death;
 }

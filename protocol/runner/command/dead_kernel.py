@@ -3,6 +3,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..common import origin
 from ..common.codec import REPLY_BYTES, SMALLEST_REPLY_BYTES, document, frame, from_json
 from ..common.files import STATE
 from ..common.job import JOB, death_with
@@ -57,7 +58,8 @@ def verdict(state: Json, machine: str, observed: Json | None) -> Json:
         death = death_with(job)
     # A shutdown ends processes by signal, so the restart is the better explanation.
     if (rebooted or restarted) and (not death or death["cause"] == "signal"):
-        death = {"cause": "restart",
+        # Holdfast restarts no machine that it made, so a sibling has made this one since.
+        death = {"cause": "removed" if origin.made and not state else "restart",
                  "detail": "the machine rebooted" if rebooted else "the container restarted"}
     # `state` can have lost writes, unless it names the death or was written since this boot.
     proven = state.get("death") or boot and boot == boot_now

@@ -24,4 +24,5 @@ def death_with(job: str) -> Json | None:
     except OSError:
         cause = ""
     keeper.close()
-    return {"cause": cause, "detail": "its job ended"} if cause else None
+    # Only a kernel's own account has a detail. The host knows by this that the machine went too.
+    return {"cause": cause, "detail": ""} if cause else None

@@ -12,7 +12,9 @@ incarnation = ""
 # As every command has them, before `pass_env` or a cell could change them.
 home = environ.get("HOME")
 state_home = environ.get("XDG_STATE_HOME")
-# Set by a machine that Holdfast made: a folder that outlives it.
+# Whether Holdfast made this machine.
+made = "HOLDFAST_KEEPER" in environ
+# Set by such a machine: a folder that outlives it.
 checkpoints = environ.get("HOLDFAST_CHECKPOINTS")
 # Set by such a machine too: a volume that it alone mounts, whatever the volume's mode says.
 own_volume = environ.get("HOLDFAST_OWN_VOLUME")

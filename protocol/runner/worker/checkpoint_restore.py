@@ -5,6 +5,7 @@ import os
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Iterator
 
+from ..common import origin
 from ..common.codec import to_json
 from ..common.files import paths_in, remove
 from . import context
@@ -191,5 +192,8 @@ def restore(channel: Channel, arguments: Json) -> None:
                     outcome = restore_from(found[0], state, arguments, clock)
             except (OSError, Unusable) as error:
                 outcome = {"reason": phrase(error)}
-        answer = outcome or {"reason": "; ".join(problems) or "no checkpoint had been saved"}
+        absent = "no checkpoint had been saved"
+        if origin.made:
+            absent += ", or it went with an earlier machine"
+        answer = outcome or {"reason": "; ".join(problems) or absent}
     channel.write(to_json(answer))

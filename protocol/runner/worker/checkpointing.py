@@ -9,7 +9,7 @@ from select import POLLIN, poll
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Callable
 
-from ..common import loader
+from ..common import loader, origin
 from ..common.descriptors import write_all
 from ..common.machine import process_fields
 from . import context, signals
@@ -43,6 +43,13 @@ RETRY_SECONDS = 1.0
 FAILURES = 2
 
 
+def tell(note: str) -> None:
+    try:
+        write_all(2, f"Note: {note}\n".encode("utf-8", "replace"))
+    except OSError:
+        pass
+
+
 class Checkpointing:
     def __init__(self, setting: Json, cells: int) -> None:
         """`cells` have ended before any asked for checkpoints."""
@@ -52,7 +59,7 @@ class Checkpointing:
         # Set by `restore`: the kernel that had the variables, and the cell that they came from.
         self.predecessor = ""
         self.restored_cell = 0
-        self.unsaved = self.told = False
+        self.unsaved = self.told = self.told_of_disk = False
         # Why nothing can be saved now.
         self.problem = ""
         self.tokens = float(MOST_BURST)
@@ -136,11 +143,14 @@ class Checkpointing:
         problem = self.problem or status.get("failures", 0) >= FAILURES and status["problem"]
         if problem:
             self.told = True
-            try:
-                write_all(2, f"Note: Holdfast can't save a checkpoint ({problem}), so new "
-                          "variables would not outlive this kernel.\n".encode("utf-8", "replace"))
-            except OSError:
-                pass
+            tell(f"Holdfast can't save a checkpoint ({problem}), so new variables would not "
+                 "outlive this kernel.")
+        elif not self.told_of_disk and origin.made and not (
+                origin.checkpoints or self.setting.get("dir")):
+            self.told_of_disk = True
+            tell("this machine was made without a volume for checkpoints, so variables would not "
+                 "outlive it. It gets one only if checkpoints are on in the call that makes it, "
+                 "and on Kubernetes only from a default StorageClass.")
 
     def between_cells(self, orders: int | None) -> None:
         """Unless `orders` is None, this may wait a moment for that descriptor."""

@@ -267,7 +267,16 @@ class MadePod(ClusterTest):
             lambda: in_mid_cell("busy", "removed", lambda name: kubectl("delete", "pod", name),
                                 overrides(activeDeadlineSeconds=86400)),
             lambda: lose("late", "time_limit", expire))
-        self.assertIn("Nothing was restored", idle["kernel"]["note"])
+        for words in ("Nothing was restored", "with an earlier machine", "no call had collected"):
+            self.assertIn(words, idle["kernel"]["note"])
+
+    def test_a_pod_without_a_claim_says_so_once_and_a_child_hears_that_it_was_removed(self):
+        first, second = (self.cell(MADE, "1", "--checkpoint=auto", "--child=a") for _ in "12")
+        self.assertIn("without a volume for checkpoints", first["output"])
+        self.assertEqual(second["output"], "")
+        kubectl("delete", "pod", self.name_of("s"))
+        self.assert_value(self.cell(MADE, "1"), "1")
+        self.assert_lost(self.cell(MADE, "1", "--child=a"), "removed")
 
     def test_checkpoints_outlive_an_idle_pod_on_a_claim_that_a_close_removes(self):
         create({"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "none",
@@ -288,7 +297,7 @@ class MadePod(ClusterTest):
             self.cell(MADE, "x = 41", "--idle-timeout=1", *flags, session=session)
             await_pod(self.name_of(session), "phase", "Succeeded")
             result = self.cell(MADE, "x + 1", *flags, session=session)
-            self.assert_value(result, "42")
+            self.assert_has(result, value="42", output="")
             self.assert_has(result["kernel"], cause="idle")
 
         at_once(lambda: comes_back(0), lambda: comes_back(1000))
@@ -306,11 +315,13 @@ class MadePod(ClusterTest):
             self.assert_value(self.cell(MADE, "1"), "1")
             self.assertEqual(self.pod_of("s")["metadata"]["uid"], waiting)
 
-        _, image, python = at_once(
+        _, image, python, broken = at_once(
             queued, lambda: self.cell("k8s-run://work/rig.invalid/none", "1", session="image"),
-            lambda: self.cell(MADE, "1", "--python=python9", session="python"))
+            lambda: self.cell(MADE, "1", "--python=python9", session="python"),
+            lambda: self.cell(MADE, "1", "--python=false", session="broken"))
         self.assert_fails(image, "unreachable", "rig.invalid/none can't start", "pull")
         self.assert_fails(python, "no_python", "python9")
+        self.assert_fails(broken, "start_failed", "'false'", "exit code 1")
 
     def test_a_refused_pod_leaves_nothing(self):
         for flag, words in (("--machine-arg=--nonsense", "unknown flag"),

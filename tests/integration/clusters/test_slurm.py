@@ -179,6 +179,20 @@ class OneJob(SlurmTest):
         self.assert_has(self.exec_json("1", "--python", "/no/python"), error_code="no_python")
         self.assertEqual(len(self.new_jobs()), 1)
 
+    def test_a_broken_python_is_quoted_whether_or_not_the_job_runs_already(self):
+        broken = self.root / "python"
+        broken.write_text("#!/bin/sh\necho 'no libfoo' >&2; exit 3\n")
+        broken.chmod(0o755)
+        first = self.exec_json("1", "--python", broken)
+        self.assertEqual(len(self.new_jobs()), 1)
+        self.output("1")
+        for result in (first, self.exec_json("1", "--child", "a", "--python", broken)):
+            self.assert_has(result, error_code="start_failed", ran="no")
+            self.assertIn("(exit code 3): no libfoo", result["error"])
+        self.assert_has(self.exec_json("1", "--child", "a", "--python", "/no/python"),
+                        error_code="no_python")
+        self.assertEqual(list(self.stores.glob("*/errors-*")), [])
+
     def test_stores_that_nothing_has_used_for_a_week_are_pruned(self):
         for name in ("holdfast-old", "holdfast-used", "other"):
             (self.stores / name).mkdir(parents=True)
@@ -271,6 +285,7 @@ class Endings(SlurmTest):
         result = self.exec_json(JOB + "; x", *brief)
         self.assert_has(result, value="41")
         self.assert_has(result["kernel"], cause="idle")
+        self.assertIn("output or result that no call had collected", result["kernel"]["note"])
         self.wait_for_end(result["output"].strip())
         self.assertTrue(list(self.stores.glob("*/*/manifest")))
         self.close()

@@ -14,8 +14,9 @@ SingleOperation::SingleOperation(const Config& config,
                                               [this](int signal) { on_signal(signal); })) {}
 
 std::vector<std::string_view> SingleOperation::settings() {
-  return {"backend", "via", "wire", "timeout",    "connect_timeout", "reconnect_grace",
-          "python",  "cwd", "mask", "ssh_config", "state_dir",       "log_level"};
+  return {"backend",         "machine_arg",     "via",        "wire",   "timeout", "idle_timeout",
+          "connect_timeout", "reconnect_grace", "checkpoint", "python", "cwd",     "mask",
+          "ssh_config",      "state_dir",       "log_level"};
 }
 
 void SingleOperation::place_kernel(OperationRequest& request) const {
