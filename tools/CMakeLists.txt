@@ -34,6 +34,12 @@ endforeach()
 file(CONFIGURE OUTPUT generated/cluster_scripts.inc CONTENT "@rows@" @ONLY)
 target_include_directories(holdfast-sim PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
+# `chaos` reads the parameters of `inject` as `serve` reads its own, and embeds its far-side Python.
+target_sources(holdfast-sim PRIVATE holdfast/rpc/params.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sim/chaos/cell_gate.py)
+file(READ sim/chaos/cell_gate.py cell_gate)
+file(CONFIGURE OUTPUT generated/cell_gate.inc CONTENT "R\"python(@cell_gate@)python\"\n" @ONLY)
+
 # Lends the benchmark an sshd or a container.
 add_executable(holdfast-rig benchmark/rig.cpp)
 target_link_libraries(holdfast-rig PRIVATE holdfast_faults)

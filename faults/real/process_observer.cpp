@@ -129,6 +129,9 @@ void ProcessObserver::take(ObservedProcess& process, const std::string& line) {
     if (process.depth == worker_depth) {
       add_namespace(process, false);
     }
+  } else if (verb == "kernel") {
+    // Under `chaos` all owners share one wrapper, so a worker goes by its incarnation instead.
+    words >> process.target.value().owner.session;
   } else if (verb == "hold") {
     std::string moment;
     int token = 0;

@@ -28,7 +28,7 @@ struct Options {
   std::string out = "failures";
   std::optional<std::string> trace;
   std::optional<std::string> html;
-  /// Where `shrink`, `import` and `timeline` write, in place of stdout.
+  /// Where `shrink`, `import` and `timeline` write, in place of stdout, and where `chaos` does.
   std::optional<std::string> output;
   bool compare = false;
   bool allow_skips = false;
@@ -37,6 +37,12 @@ struct Options {
   /// These two are for `soak`.
   std::vector<std::string> parts;
   bool brief = false;
+  /// The rest are for `chaos`.
+  std::vector<std::string> faults;
+  double rate = 0.2;
+  /// `serve` or `mcp`, and the words after it.
+  std::string front_end;
+  std::vector<std::string> host_words;
 };
 
 int run_command(const Options& options);
@@ -45,6 +51,7 @@ int real_run_command(const Options& options);
 int sweep_command(const Options& options);
 int soak_command(const Options& options);
 int replay_command(const Options& options);
+int chaos_command(const Options& options);
 int shrink_command(const Options& options);
 int import_command(const Options& options);
 int timeline_command(const Options& options);

@@ -28,6 +28,7 @@ constexpr const char* examples = R"(Examples:
   holdfast-sim replay scenarios/ssh_drop_mid_cell.json --on ssh --compare
   holdfast-sim run --on docker --seeds 200 --jobs 4
   holdfast-sim soak --short
+  holdfast-sim chaos --on ssh --rate 0.3 --out run.json mcp
 
 Exit codes: 0 all held, 1 a promise or an expectation broke, 2 usage or a bad file,
 3 the target can't run here or can't produce a fault.)";
@@ -55,6 +56,17 @@ CLI::Validator positive_seconds() {
     return *end == '\0' && seconds > 0 && seconds < 1e9
                ? ""
                : "must be a positive number of seconds, not " + in_quotes(text);
+  };
+  return {check, ""};
+}
+
+CLI::Validator share() {
+  const auto check = [](const std::string& text) -> std::string {
+    char* end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    return !text.empty() && *end == '\0' && number >= 0 && number <= 1
+               ? ""
+               : "must be a number from 0 to 1, not " + in_quotes(text);
   };
   return {check, ""};
 }
@@ -134,6 +146,40 @@ void add_soak(CLI::App& app, Options& options) {
       ->type_name("DIR");
 }
 
+void add_chaos(CLI::App& app, Options& options) {
+  CLI::App& chaos =
+      *app.add_subcommand("chaos", "Stand in for holdfast serve or mcp, and strike with faults");
+  chaos.add_option("COMMAND", options.front_end, "What to stand in for. Its own flags follow it")
+      ->required()
+      ->check(CLI::IsMember({"serve", "mcp"}));
+  chaos.add_option("--on", options.target, "The throwaway target (default: local)")
+      ->type_name("TARGET")
+      ->check(CLI::IsMember({"local", "ssh", "docker"}));
+  chaos.add_option("--seed", options.seed, "Decides the strikes (default: 1)")
+      ->type_name("N")
+      ->transform(whole_number(0));
+  chaos.add_option("--faults", options.faults, "Such as kill,ssh_drop:5 (default: the usual ones)")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  chaos.add_option("--rate", options.rate, "The share of cells that are struck (default: 0.2)")
+      ->type_name("R")
+      ->check(share());
+  chaos.add_option("--out", options.output, "Write what happened as a scenario")->type_name("FILE");
+}
+
+/// Takes the words that `chaos` passes on to its host, and returns how many are left to parse.
+int take_host_words(int argc, char** argv, Options& options) {
+  for (int place = 2; place < argc && std::string_view(argv[1]) == "chaos"; ++place) {
+    const std::string_view word = argv[place];
+    if ((word == "serve" || word == "mcp") && std::string_view(argv[place - 1]) != "--out") {
+      options.host_words.assign(argv + place + 1, argv + argc);
+      return place + 1;
+    }
+  }
+  return argc;
+}
+
 void add_converters(CLI::App& app, Options& options) {
   const auto add = [&](const char* name, const char* purpose, const char* output_flags) {
     CLI::App* command = app.add_subcommand(name, purpose);
@@ -178,12 +224,13 @@ int run_program(int argc, char** argv) {
   add_sweep(app, options);
   add_replay(app, options);
   add_soak(app, options);
+  add_chaos(app, options);
   add_converters(app, options);
   if (argc > 1) {
     check_command(app, argv[1]);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(take_host_words(argc, argv, options), argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? exit_code::held : exit_code::usage;
   }
@@ -196,6 +243,9 @@ int run_program(int argc, char** argv) {
   }
   if (app.got_subcommand("soak")) {
     return soak_command(options);
+  }
+  if (app.got_subcommand("chaos")) {
+    return chaos_command(options);
   }
   if (app.got_subcommand("shrink")) {
     return shrink_command(options);
