@@ -9,6 +9,6 @@ endfunction()
 
 holdfast_test_program(transport holdfast_faults)
 holdfast_test_program(library holdfast::holdfast)
-foreach(suite end_to_end cli python mcp replay soak bench notebooks released clusters)
+foreach(suite end_to_end cli python mcp replay chaos soak bench notebooks released clusters)
   add_subdirectory(${suite})
 endforeach()

@@ -9,7 +9,7 @@ import os
 import queue
 import weakref
 from datetime import timedelta
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from ._connection import Call, Connection, Memory, Output
 from ._errors import HoldfastError
@@ -48,10 +48,13 @@ class Host:
     Any number of threads and event loops may share one.
     """
 
-    def __init__(self, program: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+    def __init__(self, program: str | os.PathLike[str] | Sequence[str] | None = None,
+                 **settings: Any) -> None:
         if not isinstance(settings.get("backend") or "", str):
             raise TypeError("a Host's backend is a URI; give a backend object to the session")
-        self._program = program
+        # A list is a program and the words that go before `serve`.
+        words: Any = program if isinstance(program, (list, tuple)) else [program]
+        self._program, *self._words = words
         self._flags = flags_of(settings)
         self._memory = Memory()
         self._connection: Connection | None = None
@@ -68,6 +71,12 @@ class Host:
         """Every owner in the state directory, with the keys that docs/serve.md lists."""
         return list(self._ask(lambda tell: Call("sessions", {}, tell))["sessions"])
 
+    def inject(self, fault: str, session: str | None = None, *, child: str | None = None,
+               duration: float | str | timedelta | None = None) -> None:
+        """Under `holdfast-sim chaos`, strikes now, and returns once the fault has taken effect."""
+        params = {"fault": fault, "session": session, "child": child, "for": plain_time(duration)}
+        self._ask(lambda tell: Call("inject", params, tell))
+
     def close(self) -> None:
         """Ends the server. Kernels of sessions that were not closed live on."""
         with self._memory.lock:
@@ -82,7 +91,7 @@ class Host:
             if self._closed:
                 raise HoldfastError("this Host is closed")
             if self._connection is None or self._connection.is_over():
-                argv = [find_program(self._program), "serve", *self._flags]
+                argv = [find_program(self._program), *self._words, "serve", *self._flags]
                 self._connection = Connection(argv, self._memory)
                 serving.add(self)
             self._connection.send(call)
