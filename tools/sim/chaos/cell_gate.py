@@ -25,12 +25,10 @@ class CellGate:
         self.latest = ""
 
     def in_child(self) -> None:
-        if self.observer.depth != WORKER_DEPTH:
-            return
-        origin = next(module for name, module in sys.modules.items()
-                      if name.endswith(".common.origin"))
-        if origin.incarnation:
-            self.observer.say("kernel", origin.incarnation)
+        # The runner keeps its modules out of `sys.modules`, so only its frame can name the kernel.
+        forker = sys._getframe(1)
+        if self.observer.depth == WORKER_DEPTH and forker.f_code.co_name == "fork_worker":
+            self.observer.say("kernel", forker.f_locals["directory"].incarnation)
             sys.addaudithook(self.audit)
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
