@@ -19,10 +19,10 @@ using faults::Fault;
 /// Nothing heals a fault here, so one that a scenario leaves until then lasts this long.
 constexpr Duration usual_duration = std::chrono::seconds{2};
 
+/// `kill_supervisor` is not among them, because the cause that it leaves depends on a race.
 constexpr std::array usual_faults{
-    Fault::Kind::ssh_drop,        Fault::Kind::ssh_stall, Fault::Kind::kill,
-    Fault::Kind::kill_supervisor, Fault::Kind::oom,       Fault::Kind::container_restart,
-    Fault::Kind::container_pause};
+    Fault::Kind::ssh_drop, Fault::Kind::ssh_stall,         Fault::Kind::kill,
+    Fault::Kind::oom,      Fault::Kind::container_restart, Fault::Kind::container_pause};
 
 std::optional<std::string> obstacle(const Fault& fault, BackendKind target) {
   switch (faults::scope_of(fault.kind)) {
