@@ -124,8 +124,10 @@ void ProcessObserver::take(ObservedProcess& process, const std::string& line) {
   words >> verb;
   if (verb == "hello") {
     std::size_t owner = 0;
-    words >> owner >> process.family >> process.depth;
-    process.target = owners_.at(owner).first;
+    std::string slurm_job;
+    words >> owner >> process.family >> process.depth >> slurm_job;
+    const Target& target = process.target.emplace(owners_.at(owner).first);
+    slurm_jobs_[{target.backend, target.owner.session}] = slurm_job;
     if (process.depth == worker_depth) {
       add_namespace(process, false);
     }
@@ -320,6 +322,26 @@ void ProcessObserver::expect_restart(const BackendAddress& backend) {
       process.expected_cause = "several";
     }
   }
+}
+
+std::optional<std::string> ProcessObserver::expect_end_of_job(const Target& target,
+                                                              std::string_view cause) {
+  const auto job = slurm_jobs_.extract({target.backend, target.owner.session});
+  if (job.empty()) {
+    return std::nullopt;
+  }
+  for (ObservedProcess& process : processes_) {
+    if (process.space && process.target.value().backend == target.backend &&
+        process.target.value().owner.session == target.owner.session) {
+      process.expected_cause = "several";
+      truth_.namespaces[*process.space].machine = truth_.machines.size();
+    }
+  }
+  const Duration now = scheduler_.now();
+  truth_.machines.push_back(
+      {.session = target, .requested = now, .started = now, .ending = now, .cause = cause});
+  truth_.machines.back().session.owner.child.reset();
+  return job.mapped();
 }
 
 void ProcessObserver::expect_stop(const std::string& session) {
