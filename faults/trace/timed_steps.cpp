@@ -193,7 +193,9 @@ private:
         (call.says("ran", "yes") && !call.flag("reused"))) {
       alive_.erase(target);
     }
-    const bool used = call.first("cell_sent") != nullptr && !call.says("ran", "no");
+    // A cell that a stale restore kept from running still leaves the restored kernel alive.
+    const bool used = (call.first("cell_sent") != nullptr && !call.says("ran", "no")) ||
+                      call.says("error_code", "restored_stale");
     if (used && call.first("fell_back") == nullptr) {
       auto& lives = lives_[target.backend];
       const auto [kernel, born] = alive_.try_emplace(target, lives.size());
