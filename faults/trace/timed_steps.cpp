@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 // Long enough for a kernel's death to be noticed over the simulator's slowest link.
 constexpr Duration propagation_time = 100ms;
+// Long enough for a simulated kernel to save its checkpoint after a cell.
+constexpr Duration saving_time = 600ms;
 
 /// When a kernel is known to have been alive.
 struct Lifetime {
@@ -34,6 +36,7 @@ public:
     }
     for (const std::size_t index : by_turn_) {
       follow_kernel(index);
+      follow_checkpoint(index);
     }
     for (std::size_t slot = 0; slot < slot_hosts_.size(); ++slot) {
       end_host(slot_hosts_[slot], false);
@@ -87,6 +90,7 @@ private:
       timed.step = std::move(guess.step);
       timed.rest = guess.linger;
       cells_of_host_[call.host].push_back(timed_steps_.size());
+      step_of_cell_[index] = timed_steps_.size();
     } else if (call.step.kind == Step::Kind::close && close_in_mid_cell(call)) {
       return;
     }
@@ -188,6 +192,11 @@ private:
     if (alive_.contains(target) && !call.step.request.reset) {
       explain_loss(index);
     }
+    if (call.says("error_code", "restored_stale")) {
+      awaiting_first_cell_.insert(target);
+    } else if (!call.says("ran", "no")) {
+      awaiting_first_cell_.erase(target);
+    }
     if (call.step.request.reset || call.earlier_loss != nullptr ||
         call.first("cell_moved_to_new_kernel") != nullptr ||
         (call.says("ran", "yes") && !call.flag("reused"))) {
@@ -212,6 +221,39 @@ private:
     }
   }
 
+  // Saves race with deaths, so the cell that a restore went back to is given time for its save.
+  void follow_checkpoint(std::size_t index) {
+    const TracedCall& call = run_.calls[index];
+    std::vector<std::size_t>& ended = ended_cells_[call.target()];
+    if (const TracedEvent* restore = call.first("restore_ended")) {
+      const double missed = restore->fact<double>("cells_missed").value_or(0);
+      for (std::size_t back = 0; back < ended.size() && static_cast<double>(back) <= missed;
+           ++back) {
+        TimedStep& cell = timed_steps_[ended[ended.size() - 1 - back]];
+        if (static_cast<double>(back) == missed) {
+          cell.rest = std::max(cell.rest, saving_time);
+        } else if ((guesses_.variants[index] & variant::stretched) != 0) {
+          spoil_save(cell);
+        }
+      }
+      ended.clear();
+    }
+    if (call.is_cell() && call.says("ran", "yes") && !call.flag("ended")) {
+      ended.push_back(step_of_cell_.at(index));
+    }
+  }
+
+  // A scenario can't say that a save lost the race, but a full disk leaves the same checkpoint.
+  static void spoil_save(TimedStep& cell) {
+    if (cell.step.during.size() < scenario_limits::list_items) {
+      cell.step.during.push_back({.kind = Fault::Kind::disk_full,
+                                  .at = "cell_finished",
+                                  .lasts = saving_time,
+                                  .inferred = true});
+      cell.rest = std::max(cell.rest, saving_time);
+    }
+  }
+
   // If the trace begins in the middle of this owner's history, adds a cell that starts its earlier
   // kernel.
   void add_earlier_cell(const TracedCall& cell) {
@@ -231,7 +273,7 @@ private:
   }
 
   /// The cause of death, if the cell found its owner's kernel dead; else empty.
-  static std::string earlier_cause(const TracedCall& cell) {
+  [[nodiscard]] std::string earlier_cause(const TracedCall& cell) const {
     if (cell.earlier_loss != nullptr) {
       return cell.earlier_loss->word("cause");
     }
@@ -243,6 +285,9 @@ private:
         (cell.first("cell_moved_to_new_kernel") != nullptr ||
          std::ranges::count(cell.events, "kernel_lost", &TracedEvent::what) > 1)) {
       return loss->word("cause");
+    }
+    if (awaiting_first_cell_.contains(cell.target())) {
+      return "";
     }
     // The cell got a new kernel though no loss was logged, so a crash must have lost those events.
     return cell.says("ran", "yes") && !cell.flag("reused") && !cell.flag("state_reset") ? "signal"
@@ -258,9 +303,10 @@ private:
     }
     fault->place = cell.step.place;
     const Duration last_alive = lives_[target.backend][alive_.at(target)].to;
-    const Duration found_dead =
-        cell.earlier_loss != nullptr ? cell.earlier_loss->time : turn_of(cell);
-    const Duration gap = found_dead - last_alive;
+    // If the call came after the kernel was last seen, the death must be put before the call.
+    const Duration began = cell.made > last_alive ? cell.made : turn_of(cell);
+    const Duration found_dead = cell.earlier_loss != nullptr ? cell.earlier_loss->time : began;
+    const Duration gap = (cell.earlier_loss != nullptr ? found_dead : turn_of(cell)) - last_alive;
     if (fault->kind == Fault::Kind::container_restart) {
       restart_losses_.push_back({*fault, {last_alive, found_dead}});
     } else if (fault->kind != Fault::Kind::idle_exit || !settings_.idle_timeout ||
@@ -309,11 +355,17 @@ private:
   std::vector<std::size_t> slot_hosts_;
   /// Whether any host evicted a kernel. Only then does it matter that an idle host has ended.
   bool evictions_;
-  // The values of these two are indexes into `timed_steps_`.
+  // The values of these four are indexes into `timed_steps_`.
   std::map<std::size_t, std::vector<std::size_t>> calls_of_host_;
   std::map<std::size_t, std::vector<std::size_t>> cells_of_host_;
 
+  std::map<std::size_t, std::size_t> step_of_cell_;
+  /// Each target's cells that have run to their end since its latest restore.
+  std::map<Target, std::vector<std::size_t>> ended_cells_;
+
   std::set<Target> seen_;
+  /// The targets whose kernel was started by a stale restore, and has run no cell.
+  std::set<Target> awaiting_first_cell_;
   std::map<BackendAddress, std::vector<Lifetime>> lives_;
   /// Each target's living kernel, as an index into `lives_`.
   std::map<Target, std::size_t> alive_;

@@ -110,6 +110,7 @@ public:
       add_call(event, host);
     }
     follow_losses(event);
+    follow_restores(event);
     if (event.what == "session_failed") {
       fail_open_cells(event, host);
     }
@@ -163,6 +164,19 @@ private:
       latest_sent_[event.owner] = cell->second;
     } else if (event.what == "turn_began" && own && losses_.contains(event.owner)) {
       run_.calls[cell->second].earlier_loss = losses_.extract(event.owner).mapped();
+    }
+  }
+
+  // Only the beginning of a restore names the cell that waits for it.
+  void follow_restores(const TracedEvent& event) {
+    const auto cell = cells_.find(event.cell);
+    if (event.what == "restore_began" && cell != cells_.end()) {
+      restoring_[event.owner] = cell->second;
+    } else if (event.what == "restore_ended" && restoring_.contains(event.owner)) {
+      TracedCall& call = run_.calls[restoring_.extract(event.owner).mapped()];
+      if (call.result == nullptr) {
+        call.events.push_back(&event);
+      }
     }
   }
 
@@ -252,7 +266,8 @@ private:
   /// The place of each owner's latest call.
   std::map<std::string, Place> places_;
   std::map<std::string, const TracedEvent*> losses_;
-  // The values of these four are indexes into `TracedRun::calls`.
+  // The values of these five are indexes into `TracedRun::calls`.
+  std::map<std::string, std::size_t> restoring_;
   std::map<std::string, std::size_t> latest_sent_;
   std::map<std::string, std::size_t> cells_;
   std::map<HostAndName, std::vector<std::size_t>> waits_;

@@ -103,8 +103,8 @@ class ChaosTest(unittest.TestCase):
 
 
 class Local(ChaosTest):
-    def run_cells(self, count, *flags):
-        with self.host(*flags) as host:
+    def run_cells(self, count, *flags, **settings):
+        with self.host(*flags, **settings) as host:
             session = holdfast.Session("payroll", host=host)
             return [outcome(session.execute(f"salary = {each}; print('confidential')").raw)
                     for each in range(count)]
@@ -118,6 +118,11 @@ class Local(ChaosTest):
         self.assertNotEqual(self.run_cells(10, "--seed=3", "--rate=0.6"), first)
         self.assertEqual(self.replayed(out), first)
         self.assertNotRegex(out.read_text(), "payroll|salary|confidential|/tmp")
+
+    def test_a_run_with_checkpoints_replays_too(self):
+        out = self.folder / "run.json"
+        real = self.run_cells(8, "--seed=2", "--rate=0.6", f"--out={out}", checkpoint="auto")
+        self.assertEqual(self.replayed(out), real)
 
     def test_a_dropped_link_neither_loses_a_cell_nor_runs_it_twice(self):
         with self.assertLogs("holdfast") as log, self.host("--rate=1", "--faults=ssh_drop") as host:
