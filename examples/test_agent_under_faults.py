@@ -24,7 +24,7 @@ def careful(session: holdfast.Session) -> object:
     return known
 
 
-@pytest.mark.parametrize("agent", [
+@pytest.mark.parametrize("agent", [  # type: ignore[misc]
     careful,
     pytest.param(careless, marks=pytest.mark.xfail(strict=True, reason="it ignores state_lost")),
 ])
