@@ -20,6 +20,9 @@ from typing import Iterable
 
 # A `client` command carries 46 KiB of stdin, and frames need their share.
 PROGRAM_LIMIT = 40 * 1024
+# The `tools` pack has to fit beside a cell in one command. `operations` has `json_forms` too.
+TOOL_EXTRAS = ("worker.async_tools", "worker.awaited_calls", "worker.json_forms",
+               "worker.tool_values")
 # Packs follow as frames, over as many commands as they need, so their size is not bound.
 PACKS = {
     "cells": ("worker.displays", "worker.open_files", "worker.shutdown", "worker.spawned_children",
@@ -36,7 +39,8 @@ PACKS = {
                "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
                "worker.stale_modules", "worker.timing"),
     "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
-               "worker.history", "worker.installs", "worker.module_state", "worker.withheld"),
+               "worker.history", "worker.installs", "worker.module_state", "worker.withheld",
+               *TOOL_EXTRAS),
     "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
              "supervisor.pull", "supervisor.whole_output"),
     "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
@@ -48,7 +52,8 @@ PACKS = {
 # Bytecode is twice the size of source, and every local start would have to read it.
 # Any cell that imports needs `imported_files`.
 WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "supervisor.crash",
-                    "worker.event_loop", "worker.module_state"} - {"worker.imported_files"}
+                    "worker.event_loop", "worker.module_state",
+                    *TOOL_EXTRAS} - {"worker.imported_files"}
 # Even on `local` these are sent as frames, so that a start does not have to read them.
 LATER_PACKS = ("operations", "checkpoints")
 # A `once` command gets no `jobs`, so its program has these too.
@@ -204,7 +209,7 @@ def portable_program(modules: dict[str, str]) -> bytes:
 
 def compiled_program(modules: dict[str, str]) -> bytes:
     """A line, then the modules' sources and this Python's bytecode for them."""
-    later = modules_of(LATER_PACKS, modules)
+    later = modules_of(LATER_PACKS, modules).keys() - set(TOOL_EXTRAS)
     modules = {name: text for name, text in modules.items() if name not in later}
     compiled = {name: marshal.dumps(compile(text, "<holdfast>/" + name, "exec", dont_inherit=True))
                 for name, text in modules.items() if name not in WITHOUT_BYTECODE}

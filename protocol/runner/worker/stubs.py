@@ -92,5 +92,5 @@ def make_stub(tool: Json, python_name: str, call: Callable[[str, Json], Any]) ->
     stub.__name__ = stub.__qualname__ = bind.__name__ = bind.__qualname__ = python_name
     stub.__doc__ = typed(tool.get("description"), str) + (notes and "\n\nArgs:" + notes)
     stub.__annotations__ = bind.__annotations__
-    setattr(stub, "__wrapped__", bind)
+    vars(stub).update(__wrapped__=bind, _tool=tool["name"])
     return stub

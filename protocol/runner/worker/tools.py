@@ -26,7 +26,10 @@ loader.start(loader, sources, sys.path, "worker.tools").join(__name__, %a)
 SHIM_MODULES = ("common.loader common.codec common.connection common.descriptors common.files "
                 "common.machine common.messages common.sockets worker.context worker.import_hooks "
                 "worker.standard_library worker.stubs worker.supervisor_client worker.tool_access "
-                "worker.tools").split()
+                "worker.tools worker.async_tools worker.awaited_calls worker.json_forms "
+                "worker.sources worker.tool_values").split()
+# Its pack is left out only where a cell has to fit in one command.
+EXTRAS = "worker.tool_values"
 
 module: Any = type(sys)("holdfast_tools", "The tools that the running cell may call.")
 offered: list[Json] | None = None
@@ -38,22 +41,44 @@ class ToolError(Exception):
     """A tool call was refused, or the tool failed."""
 
 
+def encode(arguments: Json) -> bytes:
+    try:
+        return to_json(arguments, "strict")
+    except (TypeError, ValueError):
+        if EXTRAS not in loader.sources:
+            raise
+    from .tool_values import plain
+    return to_json({name: plain(value, name) for name, value in arguments.items()}, "strict")
+
+
 def call(tool: str, arguments: Json) -> Any:
     try:
-        data = to_json(arguments, "strict")
+        data = encode(arguments)
     except (TypeError, ValueError, RecursionError) as error:
         raise ToolError(f"the arguments of {tool!r} can't be sent as JSON: {error}") from None
     if len(data) > DOCUMENT_BYTES:
         raise ToolError(f"the arguments of {tool!r} are larger than 16 MiB")
+    cell = tool_access.current()
+    if EXTRAS in loader.sources and hasattr(sys.modules.get("asyncio"), "gather"):
+        from . import async_tools, awaited_calls
+        if awaited_calls.is_awaited(tool):
+            return async_tools.in_thread(lambda: send(cell, tool, data))
+    return send(cell, tool, data)
+
+
+def send(cell: int, tool: str, data: bytes) -> Any:
     try:
-        reply = ask("call", tool_access.current(), tool, data)[0]
+        reply = ask("call", cell, tool, data)[0]
     except (ConnectionError, FileNotFoundError, EOFError) as error:
         raise ToolError(f"the kernel's supervisor can't be reached: {error}") from None
     if reply[:1] != b"+":
         raise ToolError(reply[1:].decode("utf-8", "replace"))
     try:
-        return from_json(reply[1:])
-    except ValueError as error:
+        if b'"$holdfast_bytes"' not in reply:
+            return from_json(reply[1:])
+        from .tool_values import with_bytes
+        return with_bytes(from_json(reply[1:]))
+    except (ValueError, ImportError) as error:
         raise ToolError(f"the reply of {tool!r} can't be read: {error}") from None
 
 
@@ -66,6 +91,7 @@ def unlisted(name: str) -> Any:
         # A later cell may be offered the tool.
         return vars(module)[name](*positional, **named) if name in installed else call(name, named)
 
+    setattr(late, "_tool", name)
     return late
 
 
@@ -103,7 +129,8 @@ def write_shim(name: str) -> None:
         os.makedirs(folder, 0o700, True)
     except OSError:
         return
-    text = SHIM % ({each: loader.sources[each] for each in SHIM_MODULES}, context.directory)
+    text = SHIM % ({each: loader.sources[each] for each in SHIM_MODULES if each in loader.sources},
+                   context.directory)
     if publish(f"{folder}/{name}.py", text.encode()) and folder not in sys.path:
         # multiprocessing hands `sys.path` to its children, and the rest read PYTHONPATH.
         sys.path.append(folder)

@@ -9,8 +9,9 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Callable, NamedTuple
 
-from ._backends import Backend, run_command
+from ._backends import Machine
 from ._errors import OperationError, RequestError, ServerError
+from ._forms import reply_form
 from ._jobs import Origin
 from ._process import UNSENDABLE, ServerProcess, can_send, encode
 from ._tools import Tool
@@ -54,12 +55,14 @@ class Call:
     tell: Callable[[Any], object]
     origin: Origin = field(default_factory=lambda: Origin(None))
     owner: Owner = Owner("", None, None)
-    machine: Backend | None = None
+    machine: Machine | None = None
     tools: dict[str, Tool] = field(default_factory=dict)
     connection: Connection | None = None
     number: int = 0
     answer: Any = None
     abandoned: bool = False
+    # Whether its session is to end with this process.
+    unnamed: bool = False
 
     def line(self) -> bytes:
         try:
@@ -75,11 +78,11 @@ class Memory:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         # Each owner's latest call on a backend object.
-        self.machines: dict[Owner, tuple[Backend, Origin]] = {}
+        self.machines: dict[Owner, tuple[Machine, Origin]] = {}
         # Losses that a caller never read, and whose server died before it could take them back.
         self.untold: dict[Owner, dict[str, Any]] = {}
 
-    def machine_for(self, owner: Owner) -> tuple[Backend, Origin] | None:
+    def machine_for(self, owner: Owner) -> tuple[Machine, Origin] | None:
         with self.lock:
             # A close also reaches children that this process has never used.
             return self.machines.get(owner) or next(
@@ -236,13 +239,13 @@ class Connection:
             self._reply(request, None, LookupError(problem))
             return
         machine, origin = found
-        origin.run(lambda: run_command(machine, params),
+        origin.run(lambda: machine.run(params),
                    lambda value, error: self._reply(request, value, error))
 
     def _reply(self, request: str, value: Any, error: BaseException | None) -> None:
         if error is None:
             try:
-                return self.process.send(encode({"id": request, "result": value}))
+                return self.process.send(encode({"id": request, "result": value}, reply_form))
             except Exception as unsendable:
                 error = unsendable
         words = f"{type(error).__name__}: {error}".encode(errors="replace").decode()

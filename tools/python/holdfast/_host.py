@@ -14,8 +14,10 @@ from typing import Any, Callable, Mapping
 from ._connection import Call, Connection, Memory, Output
 from ._errors import HoldfastError
 from ._process import find_program
+from ._unnamed import UnnamedSessions
 
 OnOutput = Callable[[str, str], Any]
+FLAGS_OF_CLOSE = ("--config=", "--state-dir=", "--connect-timeout=")
 
 
 def plain_time(value: Any) -> Any:
@@ -54,6 +56,7 @@ class Host:
         self._program = program
         self._flags = flags_of(settings)
         self._memory = Memory()
+        self._unnamed = UnnamedSessions(self._memory.lock)
         self._connection: Connection | None = None
         self._closed = False
         hosts.add(self)
@@ -69,12 +72,16 @@ class Host:
         return list(self._ask(lambda tell: Call("sessions", {}, tell))["sessions"])
 
     def close(self) -> None:
-        """Ends the server. Kernels of sessions that were not closed live on."""
-        with self._memory.lock:
-            self._closed = True
-            connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        """Ends the server and the unnamed sessions. Kernels of open, named sessions live on."""
+        try:
+            self._unnamed.close_all(self._send)
+        finally:
+            with self._memory.lock:
+                self._closed = True
+                connection, self._connection = self._connection, None
+                self._unnamed.stop()
+            if connection:
+                connection.close()
         serving.discard(self)
 
     def _send(self, call: Call) -> None:
@@ -85,6 +92,10 @@ class Host:
                 argv = [find_program(self._program), "serve", *self._flags]
                 self._connection = Connection(argv, self._memory)
                 serving.add(self)
+                shared = [flag for flag in self._flags if flag.startswith(FLAGS_OF_CLOSE)]
+                self._unnamed.start([argv[0], "close", *shared], self._send)
+            if call.unnamed:
+                self._unnamed.note(call)
             self._connection.send(call)
 
     def _finish(self, call: Call, outcome: Any) -> Any:
@@ -139,7 +150,9 @@ def leave_servers_to_the_parent() -> None:
     for host in hosts:
         if host._connection:
             host._connection.process.disown()
+        host._unnamed.stop()
         host._connection, host._memory = None, Memory()
+        host._unnamed = UnnamedSessions(host._memory.lock)
     serving.clear()
 
 

@@ -59,7 +59,10 @@ class Origin:
         try:
             start_thread(functools.partial(self._context.copy().run, self._call, job, done))
         except RuntimeError as error:
-            done(None, error)
+            if threading.main_thread().is_alive():
+                done(None, error)
+            else:
+                self._context.copy().run(self._call_at_exit, job, done)
 
     def cancel(self) -> None:
         """Threads can't be stopped; what they return is ignored."""
@@ -80,6 +83,17 @@ class Origin:
             done(None, error)
         else:
             done(value, None)
+
+    def _call_at_exit(self, job: Callable[[], Any], done: Done) -> None:
+        """Python 3.12 starts no thread at exit, when a backend object has kernels to close."""
+        async def call() -> Any:
+            return await value
+
+        try:
+            value = job()
+            done(asyncio.run(call()) if inspect.isawaitable(value) else value, None)
+        except Exception as error:
+            done(None, error)
 
     @staticmethod
     async def _await(awaitable: Awaitable[Any], done: Done) -> None:

@@ -16,7 +16,7 @@ import uuid
 from typing import Any, Callable
 
 from ._errors import ProgramNotFoundError
-from ._hints import to_json
+from ._forms import to_json, with_plain_keys
 from ._jobs import start_thread
 
 log = logging.getLogger("holdfast")
@@ -41,7 +41,7 @@ def dumps(value: Any, default: Callable[[Any], Any]) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, default=default)
 
 
-def dumps_long_integers(value: Any) -> str:
+def dumps_long_integers(value: Any, default: Callable[[Any], Any]) -> str:
     """Python's limit on digits is the whole program's, so it is not ours to lift.
 
     A long integer passes through `json` as a marked string, which then loses its quotes.
@@ -57,18 +57,26 @@ def dumps_long_integers(value: Any) -> str:
             return f"{mark}{decimal.Decimal(each)}{mark}"
         return each
 
-    text = dumps(marked(value), lambda each: marked(to_json(each)))
+    text = dumps(marked(value), lambda each: marked(default(each)))
     return text.replace('"' + mark, "").replace(mark + '"', "")
 
 
-def encode(message: dict[str, Any]) -> bytes:
-    message = {"jsonrpc": "2.0", **message}
+def dumps_any_integers(value: Any, default: Callable[[Any], Any]) -> str:
     try:
-        text = dumps(message, to_json)
+        return dumps(value, default)
     except ValueError as error:
         if "int_max_str_digits" not in str(error):
             raise
-        text = dumps_long_integers(message)
+    return dumps_long_integers(value, default)
+
+
+def encode(message: dict[str, Any], default: Callable[[Any], Any] = to_json) -> bytes:
+    message = {"jsonrpc": "2.0", **message}
+    try:
+        text = dumps_any_integers(message, default)
+    except TypeError:
+        text = dumps_any_integers(with_plain_keys(message),
+                                  lambda each: with_plain_keys(default(each)))
     # A lone surrogate becomes its JSON escape.
     return text.encode(errors="backslashreplace") + b"\n"
 
@@ -89,6 +97,10 @@ def can_send(value: Any) -> bool:
     return True
 
 
+def server_environment() -> dict[str, str]:
+    return {"HOLDFAST_MODAL_PYTHON": sys.executable, **os.environ}
+
+
 class ServerProcess:
     """Threads of its own do the I/O, so no caller blocks on a pipe or leaves half a line in one."""
 
@@ -97,8 +109,7 @@ class ServerProcess:
             # In its own session, because Ctrl-C at the terminal is for the caller to handle.
             self._process: Any = subprocess.Popen(
                 argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                bufsize=0, start_new_session=True,
-                env={"HOLDFAST_MODAL_PYTHON": sys.executable, **os.environ})
+                bufsize=0, start_new_session=True, env=server_environment())
         except OSError as error:
             raise ProgramNotFoundError(f"can't start {argv[0]}: {error}") from error
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()

@@ -9,7 +9,7 @@ import uuid
 from datetime import timedelta
 from typing import Any, Callable, Iterable, Literal, TypeVar, Union
 
-from ._backends import Backend, address_of
+from ._backends import Backend, Machine, machine_of
 from ._connection import Call, Owner
 from ._host import Host, OnOutput, plain_time, shared_host
 from ._jobs import Origin
@@ -17,9 +17,10 @@ from ._operations import (AnyPath, Completions, Loaded, Saved, Transferred, Vari
                           download_target, far_path, host_path)
 from ._process import log
 from ._result import Result, read_result
-from ._tools import Tool, as_tools
+from ._tools import Invokable, Tool, as_tools
+from ._unnamed import Lease
 
-Tools = Iterable[Union[Tool, Callable[..., Any]]]
+Tools = Iterable[Union[Tool, Callable[..., Any], Invokable]]
 # Seconds, or a text such as "5m".
 Time = Union[float, str, timedelta]
 Self = TypeVar("Self", bound="BaseSession")
@@ -37,9 +38,16 @@ class BaseSession:
     def __init__(self, name: str | None = None, *, backend: str | Backend | None = None,
                  tools: Tools | None = None, python: str | os.PathLike[str] | None = None,
                  cwd: str | os.PathLike[str] | None = None, host: Host | None = None) -> None:
-        """Nothing starts before the first cell. Without `name`, the session gets a new one."""
-        self._owner = Owner(uuid.uuid4().hex if name is None else name, None, address_of(backend))
-        self._machine = None if isinstance(backend, str) else backend
+        """Nothing starts before the first cell.
+
+        Without `name`, the session gets a new one, and ends when it is collected or at exit.
+        """
+        session = uuid.uuid4().hex if name is None else name
+        self._machine: Machine | None = None
+        if backend is not None and not isinstance(backend, str):
+            self._machine = machine_of(backend, session)
+            backend = self._machine.address
+        self._owner = Owner(session, None, backend)
         self._tools = as_tools(tools)
         self._place = {"python": python and os.fspath(python), "cwd": cwd and os.fspath(cwd)}
         # The server stays where it was started. A session with a name may have a kernel already,
@@ -47,6 +55,7 @@ class BaseSession:
         if name is None or cwd:
             self._place["caller_cwd"] = working_directory()
         self._host = host or shared_host
+        self._lease = Lease(session, self._host._unnamed.dropped) if name is None else None
         # What a child that was made with `fork=True` got from its parent.
         self.forked: Loaded | None = None
 
@@ -69,12 +78,16 @@ class BaseSession:
     def _loop(self) -> asyncio.AbstractEventLoop | None:
         return None
 
+    def _ends_here(self) -> bool:
+        return self._lease is not None and self._lease.is_ours()
+
     def _call(self, method: str, offered: Iterable[Tool] = (),
               **params: Any) -> Callable[[Any], Call]:
         given = {key: plain_time(value)
                  for key, value in {**self._owner._asdict(), **params}.items() if value is not None}
         return lambda tell: Call(method, given, tell, Origin(self._loop()), self._owner,
-                                 self._machine, {tool.name: tool for tool in offered})
+                                 self._machine, {tool.name: tool for tool in offered},
+                                 unnamed=self._ends_here())
 
     def _cell(self, tools: Tools | None, **params: Any) -> Callable[[Any], Call]:
         offered = self._tools if tools is None else as_tools(tools)
@@ -88,7 +101,7 @@ class BaseSession:
         """`params` are sent as they are, since None may be a value."""
         given = {**self._owner._asdict(), **self._place, **params}
         return lambda tell: Call(method, given, tell, Origin(self._loop()), self._owner,
-                                 self._machine)
+                                 self._machine, unnamed=self._ends_here())
 
     def _upload(self, src: AnyPath, dst: AnyPath | None, overwrite: bool) -> Callable[[Any], Call]:
         to = None if dst is None else far_path(dst)
