@@ -4,8 +4,10 @@ import asyncio
 import hashlib
 import os
 import random
+import shlex
 import string
 import subprocess
+import types
 
 from fixture import HOLD, PATIENCE, HostTest, holdfast, wait_until
 
@@ -32,6 +34,21 @@ class Machine:
         done = run()
         return {"output": self.spoil(done.stdout, lambda: run().stdout),
                 "returncode": done.returncode, "more": object()}
+
+
+class Environment:
+    """Like Hermes Agent's: no name, a script around each command, and stdin as a here-document."""
+
+    def __init__(self, label):
+        self.label, self.timeouts = label, []
+
+    def execute(self, command, cwd="", *, timeout=None, stdin_data=None):
+        self.timeouts.append(timeout)
+        command += f" << 'STDIN'\n{stdin_data}\nSTDIN"
+        script = f"export MACHINE={self.label}\neval {shlex.quote(command)}\ne=$?\npwd\nexit $e"
+        done = subprocess.run(["bash", "-c", script], stdin=subprocess.DEVNULL, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=PATIENCE)
+        return {"output": done.stdout, "returncode": done.returncode}
 
 
 def every_other(spoil):
@@ -133,6 +150,32 @@ class ClientBackend(HostTest):
         for name, session in [(name, self.session("s", backend=Machine(name))) for name in names]:
             self.assert_kept(session.execute("os.environ['MACHINE']"), repr(name))
 
+    def test_objects_without_names_are_machines_of_their_own_and_get_time_to_spare(self):
+        machines = [Environment("one"), Environment("two")]
+        for machine in machines:
+            self.session("s", backend=machine).execute("import os")
+        for machine in machines:
+            result = self.session("s", backend=machine, tools=[echo]).execute(
+                IMPORT + "echo(os.environ['MACHINE'])")
+            self.assert_kept(result, repr(machine.label))
+            self.assertGreater(min(machine.timeouts), 600)
+
+    def test_a_later_run_finds_its_kernel_on_an_object_without_a_name(self):
+        self.script("import sys; sys.path.append(%r)\n" % os.path.dirname(__file__) + """if 1:
+            from test_client_backend import Environment, holdfast
+            holdfast.Session("later", backend=Environment("one")).execute("x = 1")""")
+        self.assert_kept(self.session("later", backend=Environment("one")).execute("x"), "1")
+
+    def test_an_execute_may_take_only_a_command_and_return_an_object(self):
+        def execute(command):
+            done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL,
+                                  capture_output=True, timeout=PATIENCE)
+            return types.SimpleNamespace(output=done.stdout, exit_code=done.returncode)
+
+        session = self.session(backend=types.SimpleNamespace(execute=execute), tools=[echo])
+        session.execute("x = '$HOME `a`'")
+        self.assert_kept(session.execute(IMPORT + "echo(x)"), "'$HOME `a`'")
+
     def test_an_async_execute_runs_on_the_callers_loop_and_its_cells_can_be_cancelled(self):
         loops = set()
 
@@ -154,7 +197,7 @@ class ClientBackend(HostTest):
         asyncio.run(main())
 
     def test_an_object_that_does_not_fit_is_told_why(self):
-        with self.assertRaisesRegex(TypeError, "`name`"):
+        with self.assertRaisesRegex(TypeError, "object with execute"):
             holdfast.Session(backend=object())
         machine = Machine()
         machine.execute = lambda command, **options: "just text"

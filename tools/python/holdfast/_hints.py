@@ -69,8 +69,8 @@ def members(record: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(record):
         hints = {key.name: key.type for key in dataclasses.fields(record) if key.init}
     else:
-        hints = {**dict.fromkeys(getattr(record, "_fields", ()), Any),
-                 **getattr(record, "__annotations__", {})}
+        hints = dict.fromkeys(getattr(record, "_fields", ()), object)
+        hints.update(getattr(record, "__annotations__", {}))
     scope = getattr(sys.modules.get(record.__module__), "__dict__", {})
     return {name: resolve(hint, scope) for name, hint in hints.items()}
 

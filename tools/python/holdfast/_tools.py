@@ -85,7 +85,7 @@ class Tool:
             description = tool.description if description is None else description
             parameters = _langchain.parameters_of(tool) if parameters is None else parameters
         if not callable(function):
-            raise TypeError(f"a tool must be a function, a Tool or a LangChain tool, not "
+            raise TypeError("a tool must be a function, a Tool or a LangChain tool, not "
                             + repr(function))
         inner: Any = function
         while isinstance(inner, functools.partial):
