@@ -23,9 +23,10 @@ with StandardLibrary():
 FUNCTIONS = ("gather", "wait", "wait_for", "as_completed", "shield", "ensure_future", "create_task",
              "run", "run_coroutine_threadsafe")
 METHODS = ("create_task", "run_until_complete")
-COLLECTIONS = (ast.Starred, ast.List, ast.Tuple, ast.Set, ast.BinOp)
+COLLECTIONS = (ast.Starred, ast.List, ast.Tuple, ast.Set)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef)
+INNER_SCOPES = (*SCOPES, *COMPREHENSIONS, ast.DictComp, ast.Lambda, ast.ClassDef)
 UNKNOWN = object()
 
 
@@ -54,6 +55,21 @@ def calls_by_line(text: str) -> dict[int, list[Any]]:
     return calls
 
 
+def mentions(name: str, node: Any) -> list[Any]:
+    """Less those in a function or a comprehension that has its own variable of that name."""
+    if isinstance(node, ast.Name):
+        return [node] if node.id == name else []
+    found = []
+    for child in ast.iter_child_nodes(node):
+        inner = mentions(name, child)
+        if not (inner and isinstance(child, INNER_SCOPES) and any(
+                each.arg == name if isinstance(each, ast.arg)
+                else each in inner and isinstance(getattr(each, "ctx"), ast.Store)
+                for each in ast.walk(child))):
+            found += inner
+    return found
+
+
 def uses_after(name: str, place: Any) -> Iterator[Any]:
     """Where a variable is read after `place`, until it gets another value."""
     scope, other_branches = place, []
@@ -61,9 +77,8 @@ def uses_after(name: str, place: Any) -> Iterator[Any]:
         if isinstance(scope.parent, ast.If) and scope in scope.parent.body:
             other_branches += [node for each in scope.parent.orelse for node in ast.walk(each)]
         scope = scope.parent
-    names: list[Any] = [node for node in ast.walk(scope) if isinstance(node, ast.Name)
-                        and node.id == name and start_of(node) >= end_of(place)
-                        and node not in other_branches]
+    names = [node for node in mentions(name, scope)
+             if start_of(node) >= end_of(place) and node not in other_branches]
     # `x = await x` reads before it binds.
     for node in sorted(names, key=lambda node: end_of(
             node.parent if isinstance(node.ctx, ast.Store) and isinstance(node.parent, ast.Assign)
@@ -98,9 +113,15 @@ class Caller:
         function, asyncio = self.value_of(call.func), sys.modules["asyncio"]
         if function is asyncio.gather:
             return True
-        return argument is call.args[0] and (
-            getattr(call.func, "attr", "") in METHODS
-            or any(function is getattr(asyncio, name) for name in FUNCTIONS))
+        if argument is not call.args[0]:
+            return False
+        if function is not UNKNOWN or getattr(call.func, "attr", "") not in METHODS:
+            return any(function is getattr(asyncio, name) for name in FUNCTIONS)
+        owner = call.func.value
+        if isinstance(owner, ast.Call):
+            return str(getattr(owner.func, "attr", "")).endswith(("_event_loop", "_running_loop"))
+        return any(kind.__module__.startswith("asyncio.")
+                   for kind in type(self.value_of(owner)).__mro__)
 
     def flows_on(self, target: Any, place: Any) -> bool:
         return isinstance(target, ast.Name) and any(
@@ -112,6 +133,7 @@ class Caller:
         if isinstance(parent, ast.Await):
             return True
         if (isinstance(parent, COLLECTIONS + COMPREHENSIONS)
+                or isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)
                 or isinstance(parent, ast.IfExp) and node is not parent.test):
             return self.is_awaited(parent)
         if isinstance(parent, ast.Assign):
@@ -143,8 +165,10 @@ class Caller:
         calls = calls_by_line(text).get(self.frame.f_lineno, [])
         if hasattr(code, "co_positions"):
             _, line, _, column = next(islice(code.co_positions(), self.frame.f_lasti // 2, None))
+            # While `*` unpacks a `map`, the position is that of the call that takes the items.
             exact = [call for call in calls if end_of(call) == (line, column) and (
-                self.value_of(call.func) is UNKNOWN or self.calls(call, tool))]
+                self.calls(call, tool) or self.value_of(call.func) is UNKNOWN
+                and ast.Starred not in map(type, call.args))]
             if exact:
                 return exact
         return [call for call in calls if self.calls(call, tool)]
@@ -161,5 +185,8 @@ def is_awaited(tool: str) -> bool:
     if not frame:
         return False
     caller = Caller(frame)
-    verdicts = set(map(caller.is_awaited, caller.sites(tool)))
+    try:
+        verdicts = set(map(caller.is_awaited, caller.sites(tool)))
+    except RecursionError:
+        verdicts = set()
     return verdicts.pop() if len(verdicts) == 1 else caller.awaits_next()

@@ -53,7 +53,8 @@ class ToolTest(HostTest):
         self.kernel.execute(IMPORT, tools=[echo])
 
     def call(self, code, *tools):
-        result = self.kernel.execute("from holdfast_tools import *\n" + code, tools=[echo, *tools])
+        result = self.kernel.execute("from holdfast_tools import *\n" + code, tools=[echo, *tools],
+                                     max_tool_calls=100)
         return result.value if result.ok else result.error
 
 
@@ -141,6 +142,10 @@ class Awaiting(ToolTest):
             ("[type(echo(each)) for each in ({}, [], '', 1)]", [dict, list, str, int]),
             ("x = echo([1])\nkind = type(x)\nx = asyncio.sleep(0)\nawait x\nkind", list),
             ("await asyncio.sleep(0, echo(1))", 1),
+            ("x = echo(1)\nasync def g(x): await x\n[await x for x in [g(f())]], x", ([None], 1)),
+            ("await asyncio.gather(*[asyncio.sleep(0)] * echo(1))", [None]),
+            ("class Todo: create_task = type\nawait f(), Todo.create_task(echo(1))", (1, int)),
+            ("loop = asyncio.get_running_loop()\nawait loop.create_task(echo(1))", 1),
             ("xs = echo([1])\nawait asyncio.gather(*[asyncio.sleep(0, x) for x in xs])", [1]),
             ("await asyncio.gather(*[echo(x) for x in range(2)])", [0, 1]),
         ]:
@@ -156,8 +161,8 @@ class Awaiting(ToolTest):
 
         self.assertEqual(self.call("calls = [meet(number) for number in range(100)]\n"
                                    "got = await asyncio.gather(*calls, return_exceptions=True)\n"
-                                   "type(got[0]).__name__, got[1:3]", meet),
-                         "('ToolError', [100, 50])")
+                                   "type(got[0]).__name__, got[1:]", meet),
+                         repr(("ToolError", [100 // number for number in range(1, 100)])))
 
     def test_a_call_that_is_given_up_leaves_the_loop_and_later_calls_in_order(self):
         release = threading.Event()
@@ -173,5 +178,5 @@ class Awaiting(ToolTest):
         (self.root / "job.py").write_text("import asyncio\nfrom holdfast_tools import echo\n"
                                           "print(asyncio.run(echo(b'a')))")
         self.assertEqual(self.call("import subprocess as s, sys\n"
-                                   "s.check_output([sys.executable, 'job.py'], text=True)"),
-                         repr("b'a'\n"))
+                                   "s.getoutput(sys.executable + ' job.py')"),
+                         repr("b'a'"))
