@@ -66,7 +66,10 @@ bool CellPlan::needs_pack(std::string_view name, const Record& record) const {
   // On `files`, this pack would take the first cell a further command, so it goes with the second.
   const auto needs_magics = [&] { return wire_ != Wire::files || may_use_magics(request().code); };
   if (const auto& kernel = record.kernel) {
-    return !kernel->can(name) && (name != "magics" || kernel->can("cells") || needs_magics());
+    // It also holds what tools need for `await` and for values that are not plain JSON.
+    const bool can_wait = (name == "magics" && !needs_magics() && request().tools.empty()) ||
+                          (name == "script" && wire_ == Wire::files && !request().script);
+    return !kernel->can(name) && (!can_wait || kernel->can("cells"));
   }
   if (name == "magics" || name == "notebook") {
     return needs_magics() || (name == "notebook" && may_use_notebook_displays(request().code));

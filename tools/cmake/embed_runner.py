@@ -37,10 +37,9 @@ PACKS = {
                  "worker.live_displays", "worker.notebook_libraries", "worker.shell"),
     "magics": ("worker.autoreload", "worker.cell_syntax", "worker.commands", "worker.file_magics",
                "worker.inspection", "worker.magic_table", "worker.magics", "worker.output_magics",
-               "worker.stale_modules", "worker.timing"),
+               "worker.stale_modules", "worker.timing", *TOOL_EXTRAS),
     "habits": ("supervisor.crash", "worker.class_sources", "worker.event_loop", "worker.habits",
-               "worker.history", "worker.installs", "worker.module_state", "worker.withheld",
-               *TOOL_EXTRAS),
+               "worker.history", "worker.installs", "worker.module_state", "worker.withheld"),
     "flow": ("supervisor.flow", "supervisor.flow_link", "supervisor.operation_frames",
              "supervisor.pull", "supervisor.whole_output"),
     "operations": ("common.buffers", "supervisor.backlog", "supervisor.operation", "worker.archive",
@@ -52,8 +51,7 @@ PACKS = {
 # Bytecode is twice the size of source, and every local start would have to read it.
 # Any cell that imports needs `imported_files`.
 WITHOUT_BYTECODE = {*PACKS["notebook"], *PACKS["magics"], *PACKS["flow"], "supervisor.crash",
-                    "worker.event_loop", "worker.module_state",
-                    *TOOL_EXTRAS} - {"worker.imported_files"}
+                    "worker.event_loop", "worker.module_state"} - {"worker.imported_files"}
 # Even on `local` these are sent as frames, so that a start does not have to read them.
 LATER_PACKS = ("operations", "checkpoints")
 # A `once` command gets no `jobs`, so its program has these too.

@@ -119,17 +119,23 @@ class ClientBackend(HostTest):
 
     def test_a_cold_cell_costs_two_commands_a_warm_one_one_and_a_tool_call_one_more(self):
         machine = Machine()
-        session = self.session(backend=machine, tools=[echo])
+        session = self.session(backend=machine)
 
-        def cost(code):
+        def cost(code, tools=(echo,)):
             machine.commands.clear()
-            self.assertTrue(session.execute(code).ok)
+            self.assertTrue(session.execute(code, tools=tools).ok)
             return len(machine.commands)
 
-        self.assertLessEqual(cost(IMPORT), 2)
+        self.assertLessEqual(cost(IMPORT, tools=()), 2)
         # A machine that stalls for seconds adds a poll, so the best of three counts.
         for code, commands in [("print(1); 2", 1), ("echo(1)", 2), ("echo(echo(echo(1)))", 4)]:
             self.assertEqual(min(cost(code) for _ in range(3)), commands, code)
+
+    def test_a_first_cell_with_tools_can_await_them_at_the_cost_of_one_more_command(self):
+        machine = Machine()
+        result = self.session(backend=machine, tools=[echo]).execute(IMPORT + "await echo(b'a')")
+        self.assertEqual(result.value, "b'a'", result.error)
+        self.assertEqual(sum(" pack " in stdin for _, stdin in machine.commands), 2)
 
     def test_a_megabyte_of_code_and_of_tool_data_arrives_intact_in_small_commands(self):
         letters = string.ascii_letters + "'\"\\\né😀"
