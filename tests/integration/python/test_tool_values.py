@@ -130,7 +130,7 @@ class Awaiting(ToolTest):
             ("await echo(echo(1) + 1)", 2),
             ("await holdfast_tools.echo(**{'value': 1})", 1),
             ("await {'e': echo}['e'](\n1)", 1),
-            ("await asyncio.wait_for(functools.partial(echo, 1)(), 90)", 1),
+            ("one = functools.partial(echo, 1)\nawait asyncio.wait_for(one(), 90)", 1),
             ("await asyncio.gather(*map(echo, 'ab'))", ["a", "b"]),
             ("x = echo(1)\nx = await x\nx", 1),
             ("if 1: x = echo(1)\nelse: x = echo(2)\nawait x", 1),

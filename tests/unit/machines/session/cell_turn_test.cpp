@@ -42,13 +42,14 @@ TEST_F(SessionCell, BringsThePacksThatItsKernelLacks) {
   EXPECT_THAT(orders.last<RunCell>().packs, IsEmpty());
 }
 
-TEST_F(SessionCell, OnFilesLeavesThePackForMagicsToTheSecondCell) {
+TEST_F(SessionCell, OnFilesLeavesThePacksForScriptsAndMagicsToTheSecondCell) {
   settings.wire = Wire::files;
   run_cell();
-  EXPECT_EQ(orders.last<RunCell>().packs.size(), packs_for_cells - 1);
+  EXPECT_EQ(orders.last<RunCell>().packs.size(), packs_for_cells - 2);
   run_cell();
-  ASSERT_EQ(orders.last<RunCell>().packs.size(), 1);
-  EXPECT_EQ(runner::packs.at(orders.last<RunCell>().packs.at(0)).name, "magics");
+  ASSERT_EQ(orders.last<RunCell>().packs.size(), 2);
+  EXPECT_EQ(runner::packs.at(orders.last<RunCell>().packs.at(0)).name, "script");
+  EXPECT_EQ(runner::packs.at(orders.last<RunCell>().packs.at(1)).name, "magics");
   run_cell();
   EXPECT_THAT(orders.last<RunCell>().packs, IsEmpty());
 }
@@ -56,7 +57,7 @@ TEST_F(SessionCell, OnFilesLeavesThePackForMagicsToTheSecondCell) {
 TEST_F(SessionCell, OnFilesBringsThePackForMagicsWithAFirstCellThatHasOne) {
   settings.wire = Wire::files;
   run_cell({.code = "!ls"});
-  EXPECT_EQ(orders.last<RunCell>().packs.size(), packs_for_cells);
+  EXPECT_EQ(orders.last<RunCell>().packs.size(), packs_for_cells - 1);
 }
 
 TEST_F(SessionCell, AsksForPromptOutputOnlyIfItsCallerWillLook) {
