@@ -89,7 +89,7 @@ class Stream(RunnerTest):
         self.assertEqual((log.stdout, len(log.calls)), ("{'n': 1}\n", 1))
         log = self.refusal("while True: b()", tools=["b"], max_tool_calls=2)
         self.assertEqual(len(log.calls), 2)
-        for bad in ("{1}", "float('nan')", "chr(0xd912)", "'x' * 17_000_000"):
+        for bad in ("object()", "float('nan')", "chr(0xd912)", "'x' * 17_000_000"):
             self.assertEqual(self.refusal(f"b(v={bad})", tools=["b"]).calls, [])
 
     def test_a_call_waits_across_a_drop_and_is_skipped_once_answered(self):
