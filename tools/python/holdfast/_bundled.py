@@ -19,11 +19,13 @@ def recorded_places(site: str) -> list[str]:
     return places
 
 
-def bundled_program() -> str | None:
-    """None if the client was installed alone."""
+def bundled_program(name: str) -> str | None:
+    """None if the client was installed alone, or the wheel has no program of that name."""
+    if name not in ("holdfast", "holdfast-sim"):
+        return None
     site = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     for place in recorded_places(site):
         path = os.path.join(site, "bin/holdfast" if place == MOVED_INTO_TARGET else place)
-        if found := shutil.which(os.path.realpath(path)):
+        if found := shutil.which(os.path.join(os.path.dirname(os.path.realpath(path)), name)):
             return found
     return None

@@ -28,7 +28,8 @@ UNSENDABLE = (TypeError, ValueError, RecursionError)
 
 def find_program(given: str | os.PathLike[str] | None) -> str:
     named = os.fspath(given) if given else os.environ.get("HOLDFAST_PROGRAM")
-    if found := shutil.which(os.path.expanduser(named or bundled_program() or "holdfast")):
+    wanted = os.path.expanduser(named or "holdfast")
+    if found := bundled_program(wanted) or shutil.which(wanted):
         return os.path.abspath(found)
     if named:
         source = "the `program` argument" if given else "HOLDFAST_PROGRAM"
