@@ -45,7 +45,7 @@ class Link:
     def feed(self, data: bytes) -> bool:
         """Acts on input. Returns False at a damaged frame."""
         # A resting host's ping must not keep an operation that another host has left behind.
-        if not data.endswith(b" ping 0 0 1 0 \n"):
+        if not data.endswith(b"ping 0 0 1 0 \n"):
             self.kernel.heard_at = monotonic()
         if self.flow:
             return self.flow.feed(data) and len(self.notes) < NOTE_LIMIT
@@ -66,8 +66,7 @@ class Link:
                     self.notes.append(note)
         except Damaged:
             return False
-        if len(self.partial) > LINE_BYTES:
-            self.partial = self.partial[-LINE_BYTES:]
+        self.partial = self.partial[-LINE_BYTES:]
         return len(self.notes) < NOTE_LIMIT
 
     def followed(self) -> Cell | None:
@@ -81,8 +80,7 @@ class Link:
     def take(self, room: int = REPLY_BYTES) -> bytes:
         """The notes, as many events as fit in a reply, and `gone` if it is time."""
         frames, self.notes = self.notes, []
-        for note in frames:
-            room -= len(note)
+        room -= sum(map(len, frames))
         if cell := self.followed():
             log = cell.log
             while self.index < len(log) and (room := room - len(log[self.index])) >= 0:
