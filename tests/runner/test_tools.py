@@ -169,6 +169,20 @@ class Stubs(RunnerTest):
         self.assertEqual(self.stub("f.__doc__.splitlines()[0]"), repr(SEARCH["description"]))
         self.assertIn("days: How many.", self.kernel.run("help(t)", tools=[SEARCH]).stdout)
 
+    def test_the_docstring_spells_out_shapes(self):
+        tree = {"required": ["day"], "properties": {
+            "day": {"type": "string", "format": "date"},
+            "parts": {"type": "array", "items": {"$ref": "#/$defs/Tree"}}}}
+        tool = {"name": "f", "parameters": {"$defs": {"Tree": tree}, "properties": {
+            "plain": {"type": "string"}, "tree": {"$ref": "#/$defs/Tree"},
+            "data": {"type": "string", "format": "binary", "description": "A file."},
+            "size": {"anyOf": [{"enum": ["s", 1]}, {"type": ["number", "null"]}]},
+            "odd": {"$ref": 1, "anyOf": 1, "properties": 1, "items": [], "type": {}, "format": 1}}}}
+        log = self.kernel.run("from holdfast_tools import f; print(f.__doc__)", tools=[tool])
+        self.assertEqual(log.stdout.strip().split("\n    "), [
+            "Args:", "tree: (Tree {'day': date str, 'parts'?: list[Tree]})",
+            "data: A file. (bytes | str)", "size: ('s' | 1 | float | None)"])
+
     def test_arguments_go_by_their_own_names_and_only_if_given(self):
         for call in ("f('x', a_b=None)", "getattr(t, 'get-weather')(**{'from': 'x', 'a b': None})"):
             self.assertEqual(self.stub(call), "{'from': 'x', 'a b': None}")

@@ -22,7 +22,7 @@ from typing import Iterable
 PROGRAM_LIMIT = 40 * 1024
 # The `tools` pack has to fit beside a cell in one command. `operations` has `json_forms` too.
 TOOL_EXTRAS = ("worker.async_tools", "worker.awaited_calls", "worker.json_forms",
-               "worker.tool_values")
+               "worker.tool_shapes", "worker.tool_values")
 # Packs follow as frames, over as many commands as they need, so their size is not bound.
 PACKS = {
     "cells": ("worker.displays", "worker.open_files", "worker.shutdown", "worker.spawned_children",

@@ -2,11 +2,24 @@
 from __future__ import annotations
 
 import sys
-from _thread import start_new_thread
+from _thread import allocate_lock, start_new_thread
 from typing import Any, Callable
 
 # Each call that is under way has a thread and a connection.
 CALLS_AT_ONCE = 64
+
+first_import = allocate_lock()
+judge: Callable[[str], bool] | None = None
+
+
+def is_awaited(tool: str) -> bool:
+    global judge
+    if judge is None:
+        # Its imports swap `sys.path`, which two threads must not do at once.
+        with first_import:
+            from . import awaited_calls
+            judge = awaited_calls.is_awaited
+    return judge(tool)
 
 
 async def in_thread(job: Callable[[], Any]) -> Any:

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
 
+from ..common import loader
 from .standard_library import StandardLibrary
 
 with StandardLibrary():
@@ -61,6 +62,14 @@ def binder(names: list[str], more: bool) -> Any:
     return function
 
 
+def shape_of(field: Json, schema: Json) -> str:
+    if "worker.tool_shapes" not in loader.sources:
+        # Its pack is left out where a cell has to fit in one command.
+        return ""
+    from .tool_shapes import shape_note
+    return shape_note(field, schema)
+
+
 def make_stub(tool: Json, python_name: str, call: Callable[[str, Json], Any]) -> Any:
     schema = typed(tool.get("parameters"), dict)
     properties = typed(schema.get("properties"), dict)
@@ -79,7 +88,7 @@ def make_stub(tool: Json, python_name: str, call: Callable[[str, Json], Any]) ->
         if kind := TYPES.get(str(field.get("type"))):
             bind.__annotations__[names[name]] = kind
         choices = f" (one of {field['enum']!r})" if "enum" in field else ""
-        if note := typed(field.get("description"), str) + choices:
+        if note := typed(field.get("description"), str) + choices + shape_of(field, schema):
             notes += f"\n    {names[name]}: {note.lstrip()}"
     bind.__defaults__ = tuple(defaults)
 

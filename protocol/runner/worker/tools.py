@@ -3,7 +3,6 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import allocate_lock
 from typing import TYPE_CHECKING, Any
 
 from ..common import loader
@@ -28,7 +27,7 @@ SHIM_MODULES = ("common.loader common.codec common.connection common.descriptors
                 "common.job common.machine common.messages common.sockets worker.async_tools "
                 "worker.awaited_calls worker.context worker.import_hooks worker.json_forms "
                 "worker.sources worker.standard_library worker.stubs worker.supervisor_client "
-                "worker.tool_access worker.tool_values worker.tools").split()
+                "worker.tool_access worker.tool_shapes worker.tool_values worker.tools").split()
 # Its pack is left out only where a cell has to fit in one command.
 EXTRAS = "worker.tool_values"
 
@@ -36,7 +35,6 @@ module: Any = type(sys)("holdfast_tools", "The tools that the running cell may c
 offered: list[Json] | None = None
 installed: list[str] = []
 shim_name = ""
-first_import = allocate_lock()
 
 
 class ToolError(Exception):
@@ -62,12 +60,8 @@ def call(tool: str, arguments: Json) -> Any:
         raise ToolError(f"the arguments of {tool!r} are larger than 16 MiB")
     cell = tool_access.current()
     if EXTRAS in loader.sources and hasattr(sys.modules.get("asyncio"), "gather"):
-        if "worker.awaited_calls" not in loader.modules:
-            # Its imports swap `sys.path`, which two threads must not do at once.
-            with first_import:
-                loader.load("worker.awaited_calls")
-        from . import async_tools, awaited_calls
-        if awaited_calls.is_awaited(tool):
+        from . import async_tools
+        if async_tools.is_awaited(tool):
             return async_tools.in_thread(lambda: send(cell, tool, data))
     return send(cell, tool, data)
 
