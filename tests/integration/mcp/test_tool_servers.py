@@ -147,6 +147,15 @@ class Failures(ToolServerTest):
         written = [path.read_text(errors="replace") for path in files if path.is_file()]
         self.assertNotIn(KEY, str([told, written]))
 
+    def test_a_result_with_a_credential_is_withheld_and_other_variables_pass(self):
+        harmless = {"REGION": "north-north-west", "DB_PASSWORD": "postgres",
+                    "APP_CREDENTIALS": "/etc/app/account.json"}
+        token = 'quite"' + "-private-7"
+        self.start(entry(more="\n".join(f"env.{name} = {json.dumps(value)}" for name, value
+                                        in {**harmless, "API_TOKEN": token}.items())))
+        self.assert_fails(ALL + f"a_echo(['is ' + {token!r}])", "ran, but", "value of API_TOKEN")
+        self.assert_value(f"a_echo({harmless})['first']", harmless)
+
     def test_a_server_that_cannot_start_gives_the_cause_to_the_call(self):
         self.start(entry("broken") + entry("endless", name="b")
                    + entry(name="c", command=["no-such"])

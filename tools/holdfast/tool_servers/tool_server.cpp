@@ -34,7 +34,7 @@ std::string with_last_words(const std::string& problem, std::string_view errors)
 } // namespace
 
 ToolServer::ToolServer(RealWorld& world, const AllSettings& settings, const ToolServerEntry& entry)
-    : world_(world), entry_(entry), secrets_(secrets_in(entry.env)),
+    : world_(world), entry_(entry), secrets_(secrets_in(entry.env)), credentials_(entry.env),
       remembered_(world, settings, entry),
       peer_(
           {{"ping", [](const Params&, const RpcReply& reply) { reply.result("{}"); }},

@@ -2,6 +2,7 @@
 
 #include "protocol/text/captured_text.hpp"
 #include "tools/holdfast/rpc/rpc_peer.hpp"
+#include "tools/holdfast/tool_servers/credentials.hpp"
 #include "tools/holdfast/tool_servers/remembered_tools.hpp"
 #include "tools/holdfast/tool_servers/server_process.hpp"
 #include "tools/holdfast/tool_servers/tool_listing.hpp"
@@ -74,6 +75,7 @@ private:
   const ToolServerEntry& entry_;
   /// The values of `env`. No setting turns their masking off.
   Secrets secrets_;
+  Credentials credentials_;
   RememberedTools remembered_;
   RpcPeer peer_;
   std::unique_ptr<ServerProcess> process_;

@@ -99,6 +99,11 @@ void ToolServer::finish_call(std::uint64_t number, ToolReply reply) {
   if (!reply.ok) {
     reply.text = "tool " + in_quotes(entry_.prefix() + entry.mapped().tool) +
                  " failed: " + masked(reply.text);
+  } else if (const auto variable = credentials_.found_in(reply.text)) {
+    // Not masked: a result is data, and a cell might write the altered text back.
+    reply = {false, "tool " + in_quotes(entry_.prefix() + entry.mapped().tool) +
+                        " ran, but its result is withheld: it holds the value of " + *variable +
+                        " from the server's env"};
   }
   entry.mapped().answer(std::move(reply));
 }
