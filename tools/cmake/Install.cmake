@@ -20,6 +20,7 @@ if(TARGET holdfast)
   install(TARGETS holdfast holdfast-sim)
   install(DIRECTORY scenarios DESTINATION "${CMAKE_INSTALL_DATADIR}/holdfast")
   # Laid out as in the repository, so that the links between them hold.
-  install(FILES README.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/holdfast")
-  install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/holdfast")
+  install(FILES README.md CHANGELOG.md DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/holdfast")
+  install(DIRECTORY docs examples DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/holdfast"
+          PATTERN __pycache__ EXCLUDE PATTERN .pytest_cache EXCLUDE)
 endif()

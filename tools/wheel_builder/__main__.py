@@ -15,6 +15,7 @@ from .libraries import licences, loaded_by
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ("holdfast", "holdfast-sim")
 OLDEST_GLIBC = (2, 34)
+MANUAL = ("README.md", "CHANGELOG.md", "docs/*", "examples/*.py")
 
 
 def read_files(folder: Path, *patterns: str) -> dict[str, bytes]:
@@ -61,7 +62,7 @@ def build(built: Path, destination: Path) -> Path:
             # Not in lib/, which `pip install --target` leaves out.
             **under(f"{prefix}/libexec/holdfast", contents(libraries)),
             **under(f"{prefix}/share/holdfast", read_files(ROOT, "scenarios/**/*")),
-            **under(f"{prefix}/share/doc/holdfast", read_files(ROOT, "README.md", "docs/*")),
+            **under(f"{prefix}/share/doc/holdfast", read_files(ROOT, *MANUAL)),
             **under(f"{release}.dist-info/licenses", licences(paths, unversioned)),
             f"{release}.dist-info/METADATA": metadata(project)})
 

@@ -125,6 +125,14 @@ class Packed(Outside):
         self.assertIn("RUNTIME LIBRARY EXCEPTION", (folder / terms["libstdc++.so.6"]).read_text())
         self.assertIn("Version 3", (folder / "common-licenses/GPL-3").read_text())
 
+    def test_the_manual_has_the_pages_and_examples_that_it_links_to(self):
+        manual = self.scratch / "venv/share/doc/holdfast"
+        targets = {(page.parent / link).resolve() for page in manual.rglob("*.md")
+                   for link in re.findall(r"\]\(([\w./-]+\.(?:md|py|png))", page.read_text())
+                   if not link.startswith("../tests/")}
+        self.assertIn(manual / "examples/langchain_agent.py", targets)
+        self.assertEqual([target for target in targets if not target.exists()], [])
+
     def test_the_record_is_true_and_the_client_is_whole(self):
         # This checks every hash.
         self.call(sys.executable, "-m", "wheel", "unpack", self.wheel)
