@@ -70,8 +70,8 @@ std::vector<std::string> signature_order(JsonView schema) {
       }
     }
   }
-  std::ranges::stable_partition(
-      order, [&](auto& name) { return std::ranges::count(required, name) != 0; });
+  std::stable_partition(order.begin(), order.end(),
+                        [&](auto& name) { return std::ranges::count(required, name) != 0; });
   return order;
 }
 
