@@ -11,8 +11,8 @@ class CopyFrom(McpTest):
         model = self.mcp()
         parent = re.search(r"session '(.*?)'", whole_text_of(model.execute(STATE)))[1]
         answer = model.execute("x += 1; f()", new_session=True, copy_from=parent)
-        self.assertRegex(text_of(answer), r"^\[Copied \d+ names .* Left out.*`conn` "
-                                           "\(.*loggers.*\]\n43$")
+        self.assertRegex(text_of(answer),
+                         r"^\[Copied \d+ names .* Left out.*`conn` \(.*loggers.*\]\n43$")
         self.assertNotIn("no variables", whole_text_of(answer))
         self.assertEqual(model.value("f()"), "42")
 
