@@ -27,14 +27,14 @@ std::size_t RateLimiter::room(const Queue& queue) const {
 
 void RateLimiter::send(Queue& queue, std::string_view bytes) {
   if (rate_ == 0) {
-    queue.push_back({{}, std::string(bytes)});
+    queue.push_back({Clock::now() + delay_, std::string(bytes)});
     return;
   }
   for (std::size_t at = 0; at < bytes.size(); at += packet_bytes) {
     const std::string_view packet = bytes.substr(at, packet_bytes);
     free_at_ = std::max(free_at_, Clock::now()) +
                from_seconds(static_cast<double>(packet.size()) / static_cast<double>(rate_));
-    queue.push_back({free_at_, std::string(packet)});
+    queue.push_back({free_at_ + delay_, std::string(packet), true});
   }
 }
 
@@ -50,7 +50,9 @@ std::optional<Duration> RateLimiter::time_to_next(const Queue& queue) const {
   if (queue.empty()) {
     return std::nullopt;
   }
-  return rate_ == 0 ? Duration{} : std::max<Duration>(queue.front().arrives - Clock::now(), {});
+  const Packet& next = queue.front();
+  return rate_ == 0 && next.limited ? Duration{}
+                                    : std::max<Duration>(next.arrives - Clock::now(), {});
 }
 
 } // namespace holdfast::rigs

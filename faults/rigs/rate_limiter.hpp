@@ -14,6 +14,8 @@ public:
   struct Packet {
     Time arrives;
     std::string bytes;
+    /// Whether it has to wait for the slow hop, and not only for the delay.
+    bool limited = false;
   };
   /// One sender's packets in that queue.
   using Queue = std::deque<Packet>;
@@ -21,6 +23,8 @@ public:
   /// Sets the rate in bytes a second. Zero removes the limit, and all waiting packets arrive at
   /// once.
   void set_rate(std::size_t rate);
+  /// Each packet that is sent from now on takes this much longer.
+  void set_delay(Duration delay) { delay_ = delay; }
 
   /// How much more this sender may send before some of its packets have arrived.
   [[nodiscard]] std::size_t room(const Queue& queue) const;
@@ -30,6 +34,7 @@ public:
 
 private:
   std::size_t rate_ = 0;
+  Duration delay_{};
   Time free_at_;
 };
 

@@ -156,6 +156,11 @@ void TcpProxy::throttle(std::size_t rate) {
   wake();
 }
 
+void TcpProxy::delay(Duration one_way) {
+  const std::lock_guard lock(mutex_);
+  limiter_.set_delay(one_way);
+}
+
 void TcpProxy::listen(bool listening) {
   // Don't shut the listener down twice, or every socket that it accepts later is shut down too.
   if (std::exchange(refusing_, !listening) == !listening) {

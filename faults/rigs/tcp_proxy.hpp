@@ -56,6 +56,8 @@ public:
   /// All connections share this many bytes a second, in both directions, and queue for them. Zero
   /// ends that; `heal` does not.
   void throttle(std::size_t rate);
+  /// Bytes take this long to cross, in each direction. Connecting takes no longer than before.
+  void delay(Duration one_way);
 
   [[nodiscard]] std::size_t open_connections() const;
   [[nodiscard]] std::size_t connections_ever() const;

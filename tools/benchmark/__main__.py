@@ -8,11 +8,13 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from . import breakdown, checkpoints, commands, fleet, latency, memory, report, transfers
+from . import breakdown, checkpoints, commands, fleet, latency, memory, report, transfers, trips
 from .report import Row
 from .setting import Setting, Skipped, WrongAnswer
 
 MEASUREMENTS: dict[str, Callable[[Setting], list[Row]]] = {
+    "trips": trips.over_ssh,
+    "docker-pause": trips.over_docker,
     "local": latency.warm_local,
     "ssh": latency.warm_ssh,
     "docker": latency.warm_docker,

@@ -14,15 +14,16 @@ from .setting import Skipped
 
 @dataclass(frozen=True)
 class Target:
-    """A bound on the ratio to the peer, or without a peer on the figure itself."""
+    """A bound on the ratio to the peer; without a peer or with `on_figure`, on the figure."""
     limit: float
     strict: bool = False
+    on_figure: bool = False
 
 
 @dataclass(frozen=True)
 class Row:
     what: str
-    # `s` for seconds, `B` for bytes, `%` for a share of 1, or nothing for a count.
+    # `s` for seconds, `B` for bytes, `%` for a share of 1, `trips`, or nothing for a count.
     unit: str
     ours: float
     target: Target | None
@@ -37,7 +38,8 @@ class Row:
     def verdict(self) -> str:
         if self.target is None:
             return ""
-        figure, limit = self.ours if self.ratio is None else self.ratio, self.target.limit
+        figure = self.ours if self.ratio is None or self.target.on_figure else self.ratio
+        limit = self.target.limit
         return "met" if figure < limit or figure == limit and not self.target.strict else "missed"
 
 
@@ -48,14 +50,14 @@ def amount(value: float, unit: str) -> str:
     if unit == "s" and value >= 0.9995:
         return f"{value:.3g} s"
     scale, name = {"s": (1e6, " µs") if value < 9.995e-4 else (1e3, " ms"), "B": (1e-6, " MB"),
-                   "%": (100, "%"), "": (1, "")}[unit]
+                   "%": (100, "%"), "trips": (1, " trips"), "": (1, "")}[unit]
     return f"{float(f'{value * scale:.3g}'):g}{name}"
 
 
 def cells_of(row: Row) -> list[str]:
     target = ""
     if row.target:
-        limit = amount(row.target.limit, "" if row.peer else row.unit)
+        limit = amount(row.target.limit, "" if row.peer and not row.target.on_figure else row.unit)
         target = ("< " if row.target.strict else "≤ ") + limit
     return [row.what, amount(row.ours, row.unit),
             "" if row.theirs is None else f"{row.peer}: {amount(row.theirs, row.unit)}",

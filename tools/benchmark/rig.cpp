@@ -26,6 +26,13 @@ void offer_slow_ssh() {
   offer({{"backend", SshRig::uri()}, {"ssh_config", rig.client_config().string()}});
 }
 
+void offer_far_ssh() {
+  constexpr std::chrono::milliseconds one_way{50};
+  SshRig rig;
+  rig.network().delay(one_way);
+  offer({{"backend", SshRig::uri()}, {"ssh_config", rig.client_config().string()}});
+}
+
 void offer_ssh() {
   const SshRig rig(with_sftp);
   // Past the proxy, whose delay would pull every ratio towards 1.
@@ -49,10 +56,11 @@ int main(int count, char** arguments) {
   using namespace holdfast::rigs;
   const auto bring_up = kind == "ssh"        ? offer_ssh
                         : kind == "slow-ssh" ? offer_slow_ssh
+                        : kind == "far-ssh"  ? offer_far_ssh
                         : kind == "docker"   ? offer_docker
                                              : nullptr;
   if (bring_up == nullptr) {
-    std::cerr << "usage: holdfast-rig ssh | slow-ssh | docker\n";
+    std::cerr << "usage: holdfast-rig ssh | slow-ssh | far-ssh | docker\n";
     return 2;
   }
   try {

@@ -43,7 +43,8 @@ def same_content(source: Path, copy: Path) -> bool:
 def copying(command: list[str], source: Path, copy: Path) -> Sampler:
     def sample() -> float:
         start = perf_counter()
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True,
+                              env={**os.environ, "HOLDFAST_KEEP_SSH": "0"})
         seconds = perf_counter() - start
         expect(done.returncode, 0, f"the exit code of {command[0]}, which said {done.stderr!r}")
         expect(same_content(source, copy), True, "whether the copy equals its source")

@@ -14,7 +14,8 @@ from benchmark.report import Row, Target, cells_of  # noqa: E402
 
 ROWS_WITH_TARGETS = {"local": 1, "ssh": 1, "docker": 1, "cold": 1, "tool": 1, "files": 3,
                      "death": 1, "print": 2, "copy": 2, "slow-copy": 2, "tree": 2, "kernel": 1,
-                     "host": 2, "checkpoint": 5, "docker-run": 1, "k8s-run": 1, "slurm": 1}
+                     "host": 2, "checkpoint": 5, "docker-run": 1, "k8s-run": 1, "slurm": 1,
+                     "trips": 4, "docker-pause": 1}
 WITHOUT_PEERS = ("files", "host", "docker-run", "k8s-run", "slurm")
 
 
@@ -74,3 +75,5 @@ class Bench(unittest.TestCase):
                          ["a", "3 ms", "b: 500 µs", "6", "≤ 1.25", "**missed**"])
         self.assertEqual(Row("a", "", 2, Target(2)).verdict, "met")
         self.assertEqual(Row("a", "", 2, Target(2, strict=True)).verdict, "missed")
+        self.assertEqual(cells_of(Row("a", "trips", 4, Target(3.5, on_figure=True), "b", 10)),
+                         ["a", "4 trips", "b: 10 trips", "0.4", "≤ 3.5 trips", "**missed**"])
