@@ -89,13 +89,14 @@ Launch launch_of(Command command, DockerEngines& engines) {
 
 struct RealWorld::Parts {
   Parts(World& world, const Options& options)
-      : directory(options.state_dir), state_jobs(world),
+      : ssh(reaper, options.ssh_keeping, options.state_dir), directory(options.state_dir),
+        state_jobs(world),
         trace(loop, store_threads, directory, options.trace_file, to_hex(entropy.next(), 8)) {}
 
   Entropy entropy;
   EventLoop loop;
   Reaper reaper{loop, exit_notice()};
-  SshPool ssh{reaper};
+  SshPool ssh;
   StateDirectory directory;
   FileRecordStore files{directory};
   MachineRecords records{files, directory};

@@ -2,6 +2,7 @@
 
 #include "actors/platform/io/activity.hpp"
 #include "actors/platform/process/commands.hpp"
+#include "actors/platform/process/ssh_keeping.hpp"
 #include "actors/platform/state/state_jobs.hpp"
 #include "actors/runtime/world.hpp"
 #include "protocol/schema/session_info.hpp"
@@ -20,6 +21,7 @@ public:
     std::filesystem::path state_dir;
     /// Empty means rotating files in the state directory.
     std::optional<std::filesystem::path> trace_file;
+    SshKeeping ssh_keeping{};
   };
 
   /// Throws `UsageError` if `trace_file` can't be written.

@@ -44,7 +44,7 @@ void keep_end(std::string& text, std::string_view more) {
 } // namespace
 
 Child::Child(Reaper& reaper, const Launch& launch, ProcessListener listener)
-    : reaper_(reaper), ending_(launch.ending),
+    : reaper_(reaper), ending_(launch.ending), on_errors_(launch.on_errors),
       listener_(std::make_shared<const ProcessListener>(std::move(listener))),
       report_exit_(reaper.loop().make_alarm(
           [this, listener = listener_] { listener->on_exit(std::move(exit_)); })) {
@@ -126,6 +126,9 @@ void Child::read_output() {
 void Child::read_errors() {
   if (const auto bytes = read_some(process_.errors.get())) {
     keep_end(exit_.errors, *bytes);
+    if (on_errors_) {
+      on_errors_(*bytes);
+    }
   } else {
     errors_watch_.reset();
   }

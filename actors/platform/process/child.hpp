@@ -12,6 +12,8 @@ struct Launch {
   std::string input;
   /// If false, stdin is closed after `input`.
   bool input_stays_open = false;
+  /// Sees stderr while the child runs, after `Child::errors` has it. It must not destroy the child.
+  std::function<void(std::string_view)> on_errors;
 };
 
 /// A process of this machine with its three pipes. It is over when the process exits, whoever else
@@ -28,6 +30,8 @@ public:
   void distrust() override {}
   /// Ends stdin once all that was written has gone.
   void end_input();
+  /// From now on, destroying this only closes the pipes.
+  void let_live() { ending_ = Ending::never; }
   /// The child's pid, or zero if it is not running.
   [[nodiscard]] pid_t pid() const { return process_.pid; }
   /// The end of its stderr so far.
@@ -43,6 +47,7 @@ private:
 
   Reaper& reaper_;
   Ending ending_;
+  std::function<void(std::string_view)> on_errors_;
   /// Shared, because a callback may destroy this child.
   std::shared_ptr<const ProcessListener> listener_;
   /// The pid is 0 before the start and after the exit.

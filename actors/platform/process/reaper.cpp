@@ -29,6 +29,7 @@ std::optional<int> exit_code_of(pid_t pid) {
 } // namespace
 
 Reaper::~Reaper() {
+  std::erase_if(children_, [](const auto& entry) { return entry.second.outlives_host; });
   for (auto& [pid, child] : children_) {
     child.on_exit = nullptr;
   }
@@ -61,6 +62,10 @@ void Reaper::adopt(pid_t pid, std::function<void(int)> on_exit) {
 void Reaper::dismiss(pid_t pid, Ending ending) {
   auto& child = children_.at(pid);
   child.on_exit = nullptr;
+  if (ending == Ending::never) {
+    child.outlives_host = true;
+    return;
+  }
   if (ending != Ending::patiently) {
     ::kill(-pid, ending == Ending::kill ? SIGKILL : SIGTERM);
   }

@@ -14,6 +14,8 @@ enum class Ending {
   /// SIGTERM now, SIGKILL later.
   terminate,
   kill,
+  /// It gets no signal, and may outlive the host.
+  never,
 };
 
 /// How a child's exit is noticed where a pidfd can't be had.
@@ -40,6 +42,7 @@ public:
 private:
   struct TrackedChild {
     std::function<void(int)> on_exit;
+    bool outlives_host = false;
     Fd pidfd;
     std::unique_ptr<Watch> watch;
     std::unique_ptr<Alarm> escalation;

@@ -28,19 +28,14 @@ exit 1
 )sh";
 
 constexpr const char* askpass_name = "askpass";
-constexpr const char* socket_name = "s";
 /// Where no socket can be made, each command logs in.
 constexpr const char* no_socket = "none";
 /// Keeps a firewall from forgetting the connection, and ends an ssh whose peer is gone.
 constexpr const char* keepalive = "-oServerAliveInterval=15";
 
 std::filesystem::path make_socket_directory() {
-  for (const char* base : std::initializer_list<const char*>{
-           std::getenv("XDG_RUNTIME_DIR"), std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
-    auto path = std::string(base != nullptr ? base : "") + "/holdfast.ssh.XXXXXX";
-    // ssh expands `%` and `$` in the path.
-    if (base != nullptr && *base == '/' && path.size() <= limits::socket_directory_bytes &&
-        path.find_first_of("%$") == std::string::npos && ::mkdtemp(path.data()) != nullptr) {
+  for (const std::string& base : socket_bases()) {
+    if (auto path = base + "/holdfast.ssh.XXXXXX"; ::mkdtemp(path.data()) != nullptr) {
       return path;
     }
   }
@@ -67,9 +62,10 @@ Launch ssh_launch(Argv argv) {
           .ending = Ending::terminate};
 }
 
-SshMaster::SshMaster(Reaper& reaper, BackendAddress backend, std::function<void()> on_change)
+SshMaster::SshMaster(Reaper& reaper, BackendAddress backend,
+                     std::optional<KeptMaster::Terms> keeping, std::function<void()> on_change)
     : reaper_(reaper), backend_(std::move(backend)), on_change_(std::move(on_change)),
-      directory_(make_socket_directory()),
+      directory_(make_socket_directory()), keeping_(std::move(keeping)),
       look_again_(reaper.loop().make_alarm([this] { look_for_socket(); })) {
   if (!directory_.empty()) {
     connect();
@@ -77,11 +73,15 @@ SshMaster::SshMaster(Reaper& reaper, BackendAddress backend, std::function<void(
   look_again_->set(at_once);
 }
 
+SshMaster::SshMaster(Reaper& reaper, std::unique_ptr<KeptMaster> kept)
+    : reaper_(reaper), state_(State::ready), socket_(kept->socket()), pid_(kept->pid()),
+      kept_(std::move(kept)) {}
+
 SshMaster::~SshMaster() {
   ssh_.reset();
-  if (!directory_.empty()) {
+  if (!directory_.empty() && !kept_) {
     // This avoids `remove_all`, which needs a file descriptor when there may be none left.
-    ::unlink((directory_ / socket_name).c_str());
+    ::unlink((directory_ / master_socket_name).c_str());
     ::unlink((directory_ / askpass_name).c_str());
     ::rmdir(directory_.c_str());
   }
@@ -98,18 +98,25 @@ Argv SshMaster::options(bool may_log_in) const {
 std::uint64_t SshMaster::bytes_read() const {
   std::string label;
   std::uint64_t count = 0;
-  if (ssh_ && ssh_->pid() != 0) {
-    std::ifstream("/proc/" + std::to_string(ssh_->pid()) + "/io") >> label >> count;
+  if (pid_ != 0) {
+    std::ifstream("/proc/" + std::to_string(pid_) + "/io") >> label >> count;
   }
   return label == "rchar:" ? count : 0;
 }
 
+void SshMaster::retire() {
+  if (kept_) {
+    kept_->retire();
+  }
+}
+
 void SshMaster::connect() {
-  auto launch = ssh_launch({"sh", "-c", with_watchdog, "sh", directory_});
+  auto launch = ssh_launch(keeping_ ? KeptMaster::watchdog(*keeping_, directory_)
+                                    : Argv{"sh", "-c", with_watchdog, "sh", directory_});
   // Many of ssh's reasons are logged below `ERROR`, and only `DEBUG1` shows how far a login came.
   const auto ssh =
       ssh_argv(backend_, {"-N", "-oControlMaster=yes", "-oControlPersist=no", "-oLogLevel=DEBUG1",
-                          keepalive, "-S", directory_ / socket_name});
+                          keepalive, "-S", directory_ / master_socket_name});
   launch.argv.insert(launch.argv.end(), ssh.begin(), ssh.end());
   launch.input_stays_open = true;
   const auto askpass = directory_ / askpass_name;
@@ -123,10 +130,14 @@ void SshMaster::connect() {
 
 // ssh says nothing when it is ready, but the socket appears only then.
 void SshMaster::look_for_socket() {
-  const auto socket = directory_ / socket_name;
+  const auto socket = directory_ / master_socket_name;
   if (directory_.empty()) {
     become_ready(no_socket);
   } else if (::access(socket.c_str(), F_OK) == 0) {
+    pid_ = keeping_ ? master_pid(directory_) : ssh_->pid();
+    if (keeping_ && (kept_ = KeptMaster::publish(reaper_.loop(), *keeping_, directory_))) {
+      ssh_->let_live();
+    }
     become_ready(socket);
   } else {
     look_again_->set(EventLoop::now() + limits::socket_poll);
@@ -136,6 +147,7 @@ void SshMaster::look_for_socket() {
 void SshMaster::exited(CommandExit exit) {
   constexpr int not_found = 127;
   look_again_->cancel();
+  pid_ = 0;
   failure_ = std::move(exit);
   failure_.launched = failure_.launched && failure_.code != not_found;
   if (state_ == State::ready) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/platform/process/child.hpp"
+#include "actors/platform/process/kept_master.hpp"
 
 #include <filesystem>
 
@@ -16,7 +17,7 @@ Argv ssh_command_argv(const Command& command, const Argv& options);
 inline constexpr const char* ssh_without_login = "-oProxyCommand=false";
 
 /// One ssh connection that commands share: a ControlMaster that ends with this object, or with the
-/// host however that dies.
+/// host however that dies, unless it is kept for later hosts.
 class SshMaster {
 public:
   enum class State {
@@ -30,7 +31,11 @@ public:
   };
 
   /// `on_change` follows every change of state, and may destroy the master.
-  SshMaster(Reaper& reaper, BackendAddress backend, std::function<void()> on_change);
+  /// With `keeping`, it is kept if no other master has that name by the time it is ready.
+  SshMaster(Reaper& reaper, BackendAddress backend, std::optional<KeptMaster::Terms> keeping,
+            std::function<void()> on_change);
+  /// Adopts a master that another host has kept. It is `ready`, and stays so even if it dies.
+  SshMaster(Reaper& reaper, std::unique_ptr<KeptMaster> kept);
   SshMaster(const SshMaster&) = delete;
   SshMaster& operator=(const SshMaster&) = delete;
   ~SshMaster();
@@ -41,6 +46,10 @@ public:
   /// All that ssh has read so far, from the network and from its commands. Zero if unknown.
   [[nodiscard]] std::uint64_t bytes_read() const;
   [[nodiscard]] const CommandExit& failure() const { return failure_; }
+  [[nodiscard]] bool adopted() const { return kept_ && !ssh_; }
+  [[nodiscard]] const std::string& socket() const { return socket_; }
+  /// No later host will use it.
+  void retire();
 
 private:
   void connect();
@@ -57,7 +66,11 @@ private:
   std::filesystem::path directory_;
   /// The control socket's path, as given to `-S`.
   std::string socket_;
+  /// That of ssh itself while it is ready, else zero.
+  pid_t pid_ = 0;
   CommandExit failure_;
+  std::optional<KeptMaster::Terms> keeping_;
+  std::unique_ptr<KeptMaster> kept_;
   std::optional<Child> ssh_;
   std::unique_ptr<Alarm> look_again_;
 };

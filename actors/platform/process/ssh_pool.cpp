@@ -40,7 +40,8 @@ struct SshPool::Connection {
 };
 
 /// One command. It runs on a connection of ours if one has room, else on the user's master, else on
-/// a new connection. If that login is refused, the user's master is the only way left.
+/// a kept one, else on a new connection. If that login is refused, the user's master is the only
+/// way left.
 class SshPool::PooledCommand final : public Process {
 public:
   PooledCommand(SshPool& pool, Command command, ProcessListener listener)
@@ -49,8 +50,7 @@ public:
     if (auto* const connection = pool_.connection_with_room(backend())) {
       join(*connection);
     } else {
-      try_users_master(std::clamp<Duration>(command_.timeout / 4, limits::shortest_master_wait,
-                                            limits::longest_master_wait));
+      try_users_master(master_patience());
     }
   }
   PooledCommand(const PooledCommand&) = delete;
@@ -76,6 +76,7 @@ public:
 
   void distrust() override {
     if (connection_ != nullptr) {
+      connection_->master->retire();
       pool_.distrust(*connection_);
     }
   }
@@ -91,7 +92,7 @@ public:
     }
   }
 
-  [[nodiscard]] bool launched() const { return ssh_.has_value(); }
+  [[nodiscard]] bool launched() const { return ssh_ || through_users_; }
 
   /// Tells the listener that output is on its way, by giving it an empty piece.
   void report_activity() {
@@ -103,6 +104,11 @@ private:
   using Unusable = UsersMasterCommand::Unusable;
 
   [[nodiscard]] const BackendAddress& backend() const { return command_.target.backend; }
+
+  [[nodiscard]] Duration master_patience() const {
+    return std::clamp<Duration>(command_.timeout / 4, limits::shortest_master_wait,
+                                limits::longest_master_wait);
+  }
 
   void try_users_master(std::optional<Duration> patience) {
     const auto on_stdout = [this, listener = listener_](std::string bytes) {
@@ -119,21 +125,46 @@ private:
   }
 
   void users_master_failed(Unusable reason) {
+    keeping_ = pool_.keeping_terms(backend(), through_users_->settings());
     through_users_.reset();
     users_master_unusable_ = reason;
-    RecentOutcomes& found = pool_.recent_outcomes(backend());
-    found.users_socket.clear();
+    pool_.recent_outcomes(backend()).users_socket.clear();
+    find_connection();
+  }
+
+  void adopted_master_failed(Unusable reason) {
+    through_users_.reset();
+    may_adopt_ = false;
+    if (reason == Unusable::silent) {
+      distrust();
+    } else if (reason == Unusable::absent) {
+      connection_->master->retire();
+    }
+    connection_->trusted = false;
+    leave();
+    if (users_master_unusable_) {
+      find_connection();
+    } else {
+      try_users_master(master_patience());
+    }
+  }
+
+  void find_connection() {
+    const RecentOutcomes& found = pool_.recent_outcomes(backend());
     // After a refused login, log in again only for a new call, whose caller may have fixed the key,
     // and only if the user has no master.
-    const bool retrying = command_.mid_cell || reason != Unusable::absent;
+    const bool retrying = command_.mid_cell || users_master_unusable_ != Unusable::absent;
     if (failed_login_) {
       report_failed_login();
     } else if (auto* const connection = pool_.connection_with_room(backend())) {
       join(*connection);
+    } else if (auto* const kept =
+                   may_adopt_ && keeping_ ? pool_.adopt(backend(), *keeping_) : nullptr) {
+      join(*kept);
     } else if (found.refusal && retrying) {
       login_failed(*found.refusal);
     } else {
-      join(pool_.connect(backend()));
+      join(pool_.connect(backend(), keeping_));
     }
   }
 
@@ -167,11 +198,6 @@ private:
   }
 
   void launch() {
-    // In a cell, the next attempt follows a drop so closely that the master may still be dying.
-    auto launch =
-        ssh_launch(ssh_command_argv(command_, connection_->master->options(!command_.mid_cell)));
-    launch.input = std::move(command_.input);
-    launch.input_stays_open = command_.wire == Wire::stream;
     const auto on_stdout = [this, listener = listener_](std::string bytes) {
       heard_ = connection_->printed = true;
       listener->on_stdout(std::move(bytes));
@@ -180,8 +206,21 @@ private:
       connection_->bytes_read = connection_->master->bytes_read();
       connection_->check_received->set(EventLoop::now() + receive_check_period);
     }
-    ssh_.emplace(pool_.reaper_, launch,
-                 ProcessListener{on_stdout, [this](CommandExit exit) { exited(std::move(exit)); }});
+    const ProcessListener listener{on_stdout,
+                                   [this](CommandExit exit) { exited(std::move(exit)); }};
+    const SshMaster& master = *connection_->master;
+    if (master.adopted()) {
+      // Nobody has watched its link, and other hosts may have taken all its sessions.
+      through_users_ = std::make_unique<UsersMasterCommand>(
+          pool_.reaper_, command_, UsersMasterCommand::Options{master.socket(), master_patience()},
+          listener, [this](Unusable reason) { adopted_master_failed(reason); });
+      return;
+    }
+    // In a cell, the next attempt follows a drop so closely that the master may still be dying.
+    auto launch = ssh_launch(ssh_command_argv(command_, master.options(!command_.mid_cell)));
+    launch.input = std::move(command_.input);
+    launch.input_stays_open = command_.wire == Wire::stream;
+    ssh_.emplace(pool_.reaper_, launch, listener);
   }
 
   void exited(CommandExit exit) {
@@ -223,13 +262,16 @@ private:
   bool heard_ = false;
   /// Empty until the user's master has been tried in vain.
   std::optional<Unusable> users_master_unusable_;
+  std::optional<KeptMaster::Terms> keeping_;
+  bool may_adopt_ = true;
   std::optional<CommandExit> failed_login_;
   std::unique_ptr<UsersMasterCommand> through_users_;
   std::optional<Child> ssh_;
   std::unique_ptr<Alarm> report_failure_;
 };
 
-SshPool::SshPool(Reaper& reaper) : reaper_(reaper) {}
+SshPool::SshPool(Reaper& reaper, SshKeeping keeping, std::filesystem::path state_dir)
+    : reaper_(reaper), keeping_(keeping), state_dir_(std::move(state_dir)) {}
 
 SshPool::~SshPool() = default;
 
@@ -252,7 +294,41 @@ SshPool::Connection* SshPool::connection_with_room(const BackendAddress& backend
   return found == connections_.end() ? nullptr : &*found;
 }
 
-SshPool::Connection& SshPool::connect(const BackendAddress& backend) {
+std::optional<KeptMaster::Terms> SshPool::keeping_terms(const BackendAddress& backend,
+                                                        std::string_view settings) const {
+  if (keeping_.mode == SshKeeping::Mode::none || settings.empty()) {
+    return std::nullopt;
+  }
+  auto name = KeptMaster::name_for(backend, state_dir_, settings);
+  return name.empty() ? std::nullopt
+                      : std::optional(KeptMaster::Terms{std::move(name), keeping_.period});
+}
+
+SshPool::Connection* SshPool::adopt(const BackendAddress& backend, const KeptMaster::Terms& terms) {
+  auto kept = KeptMaster::find(reaper_.loop(), terms);
+  if (!kept) {
+    return nullptr;
+  }
+  if (keeping_.mode == SshKeeping::Mode::use_up) {
+    kept->retire();
+  }
+  auto& added = add_connection(backend);
+  added.master = std::make_unique<SshMaster>(reaper_, std::move(kept));
+  return &added;
+}
+
+SshPool::Connection& SshPool::connect(const BackendAddress& backend,
+                                      std::optional<KeptMaster::Terms> terms) {
+  if (keeping_.mode != SshKeeping::Mode::keep) {
+    terms.reset();
+  }
+  auto& added = add_connection(backend);
+  added.master = std::make_unique<SshMaster>(reaper_, backend, std::move(terms),
+                                             [this, &added] { state_changed(added); });
+  return added;
+}
+
+SshPool::Connection& SshPool::add_connection(const BackendAddress& backend) {
   std::size_t max_sessions = limits::sessions_per_connection;
   for (const auto& connection : connections_) {
     if (connection.backend == backend) {
@@ -263,8 +339,6 @@ SshPool::Connection& SshPool::connect(const BackendAddress& backend) {
       connections_.emplace_back(Connection{.backend = backend, .max_sessions = max_sessions});
   added.close = reaper_.loop().make_alarm([this, &added] { remove(added); });
   added.check_received = reaper_.loop().make_alarm([&added] { check_received(added); });
-  added.master =
-      std::make_unique<SshMaster>(reaper_, backend, [this, &added] { state_changed(added); });
   return added;
 }
 
@@ -307,6 +381,7 @@ void SshPool::distrust(Connection& connection) {
   for (auto& other : connections_) {
     if (other.backend == connection.backend) {
       other.trusted = false;
+      other.master->retire();
       schedule_close(other);
     }
   }

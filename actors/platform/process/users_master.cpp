@@ -52,7 +52,7 @@ UsersMasterCommand::UsersMasterCommand(Reaper& reaper, Command& command, Options
                                        std::function<void(Unusable)> on_unusable)
     : reaper_(reaper), command_(command), options_(std::move(options)),
       listener_(std::move(listener)), on_unusable_(std::move(on_unusable)),
-      out_of_patience_(reaper.loop().make_alarm([this] { check_progress(); })) {
+      out_of_patience_(reaper.loop().make_alarm([this] { give_up(Unusable::silent); })) {
   if (options_.socket.empty()) {
     find_socket();
   } else {
@@ -89,6 +89,11 @@ void UsersMasterCommand::launch() {
       ssh_launch(ssh_command_argv(command_, {"-oControlMaster=no", "-S", escaped(options_.socket),
                                              ssh_without_login, log_the_opening}));
   launch.input_stays_open = true;
+  launch.on_errors = [this](std::string_view /*bytes*/) {
+    if (!session_open_ && contains(ssh_->errors(), session_opened)) {
+      release_input();
+    }
+  };
   const auto printed = [this, on_stdout = listener_.on_stdout](std::string bytes) {
     release_input();
     on_stdout(std::move(bytes));
@@ -97,14 +102,6 @@ void UsersMasterCommand::launch() {
                ProcessListener{printed, [this](CommandExit exit) { exited(std::move(exit)); }});
   if (options_.patience) {
     out_of_patience_->set(EventLoop::now() + *options_.patience);
-  }
-}
-
-void UsersMasterCommand::check_progress() {
-  if (contains(ssh_->errors(), session_opened)) {
-    release_input();
-  } else {
-    give_up(Unusable::silent);
   }
 }
 

@@ -5,7 +5,8 @@
 namespace holdfast {
 
 /// One command through the ssh master that the user keeps open at the `ControlPath` of their
-/// config. It never logs in, and never starts or ends that master.
+/// config, or through one that another host has kept. It never logs in, and never starts or ends
+/// that master.
 ///
 /// The command gets no input until the server has opened its session, so one that gives up has done
 /// nothing and may be started another way.
@@ -35,11 +36,12 @@ public:
   void distrust() override {}
 
   [[nodiscard]] const std::string& socket() const { return options_.socket; }
+  /// What `ssh -G` has printed, if it was asked.
+  [[nodiscard]] const std::string& settings() const { return settings_; }
 
 private:
   void find_socket();
   void launch();
-  void check_progress();
   void release_input();
   void exited(CommandExit exit);
   void give_up(Unusable reason);
@@ -49,7 +51,6 @@ private:
   Options options_;
   ProcessListener listener_;
   std::function<void(Unusable)> on_unusable_;
-  /// What `ssh -G` has printed.
   std::string settings_;
   bool session_open_ = false;
   std::optional<Child> ssh_;

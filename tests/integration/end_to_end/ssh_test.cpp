@@ -7,6 +7,28 @@ namespace {
 
 class Ssh : public HostTest {
 protected:
+  /// What a command of its own prints. This returns only once its stdout has no writer left.
+  std::string command(const Argv& words) {
+    Argv argv{HOLDFAST_PROGRAM, words.at(0), "--session=a"};
+    for (const auto& [flag, value] : flags) {
+      if (words.at(0) != "close" || flag == "--state-dir") {
+        argv.push_back(std::string(flag).append("=").append(value));
+      }
+    }
+    argv.insert(argv.end(), words.begin() + 1, words.end());
+    return rigs::output_of(argv, environment);
+  }
+
+  void wait_until_no_connection_is_left() {
+    const auto is_of_ssh = [](const std::filesystem::path& path) {
+      return path.filename().native().starts_with("holdfast.ssh.");
+    };
+    rigs::wait_until("nothing is left", [&] {
+      return scratch.processes().empty() && network().open_connections() == 0 &&
+             std::ranges::none_of(std::filesystem::directory_iterator(scratch.path()), is_of_ssh);
+    });
+  }
+
   void expect_all_answer(int kernels) {
     flags["--max-kernels"] = std::to_string(kernels);
     flags["--connect-timeout"] = "120";
@@ -164,6 +186,38 @@ TEST_P(Ssh, HostsGoThroughTheUsersMasterAndNeverLogIn) {
   EXPECT_EQ(network().connections_ever(), 1U);
 }
 
+TEST_P(Ssh, CommandsShareOneLoginWhichCloseEnds) {
+  command({"exec", "x = 41"});
+  EXPECT_THAT(command({"exec", "x + 1"}), HasSubstr("42"));
+  rigs::write_file(scratch.path() / "data", "sent");
+  command({"upload", scratch.path() / "data", "copy"});
+  EXPECT_EQ(rigs::read_file(work + "/copy"), "sent");
+  EXPECT_THAT(command({"close"}), HasSubstr("closed 1 kernel"));
+  EXPECT_EQ(network().connections_ever(), 1U);
+  wait_until_no_connection_is_left();
+}
+
+TEST_P(Ssh, ACommandRunsItsCellOnceThoughTheKeptConnectionHasStalled) {
+  command({"exec", "hits = []"});
+  network().stall_open_connections();
+  EXPECT_THAT(command({"exec", "hits.append(1); f'{len(hits)} hit'"}), HasSubstr("1 hit"));
+  network().heal();
+  rigs::wait_until("the old one has ended", [&] { return network().open_connections() == 1; });
+  EXPECT_THAT(command({"exec", "f'{len(hits)} hit'"}), HasSubstr("1 hit"));
+  EXPECT_EQ(network().connections_ever(), 2U);
+}
+
+TEST_P(Ssh, ACommandThatIsToldToKeepNoConnectionLeavesNone) {
+  environment["HOLDFAST_KEEP_SSH"] = "0";
+  command({"exec", "1"});
+  wait_until_no_connection_is_left();
+  const auto refused =
+      rigs::run({HOLDFAST_PROGRAM, "close", "--all", "--state-dir=" + flags["--state-dir"]}, {},
+                {{"HOLDFAST_KEEP_SSH", "no"}, {"XDG_CONFIG_HOME", scratch.path()}});
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.errors, HasSubstr("HOLDFAST_KEEP_SSH must be 0 or 1"));
+}
+
 TEST_P(Ssh, ChattyLoginShellsOfEveryFamilyWork) {
   for (const std::string shell : {"fish", "tcsh", "zsh"}) {
     if (!rigs::find_program(shell)) {
@@ -176,6 +230,9 @@ TEST_P(Ssh, ChattyLoginShellsOfEveryFamilyWork) {
     EXPECT_TRUE(has(cell("x = 1; print('mine')"), R"("output": "mine\n")")) << shell;
     EXPECT_TRUE(kept(cell("x"), "1")) << shell;
     stop_host();
+    for (const char* count : {"12", "23"}) {
+      EXPECT_THAT(command({"exec", "x += 11; x"}), HasSubstr(count)) << shell;
+    }
   }
 }
 

@@ -85,7 +85,7 @@ void tell_of_other_machines(RealWorld& world, const std::optional<Owner>& chosen
 
 int run_close(const Invocation& invocation) {
   const std::optional<Owner> chosen = read_owner(invocation);
-  Runtime runtime(invocation.config);
+  Runtime runtime(invocation.config, SshKeeping::Mode::use_up);
   CloseOutcome outcome;
   for (const Owner& owner : chosen ? std::set{*chosen} : every_session(runtime, outcome)) {
     runtime.engine().close(owner, [&](const CloseOutcome& part) {

@@ -24,7 +24,7 @@ int explain_no_cell(RealWorld& world, const Target& target, bool force) {
 int run_interrupt(const Invocation& invocation) {
   const Target target = direct_target(invocation);
   const bool force = invocation.has("--force");
-  Runtime runtime(invocation.config);
+  Runtime runtime(invocation.config, SshKeeping::Mode::keep);
   bool found = false;
   runtime.engine().interrupt(
       target,

@@ -10,7 +10,7 @@ namespace holdfast::cli {
 class Runtime {
 public:
   /// `config` must outlive it. Throws `UsageError`.
-  explicit Runtime(const Config& config);
+  explicit Runtime(const Config& config, SshKeeping::Mode keeping = SshKeeping::Mode::none);
 
   [[nodiscard]] const Config& config() const { return config_; }
   RealWorld& world() { return world_; }

@@ -12,7 +12,7 @@
 namespace holdfast::cli {
 
 SingleCell::SingleCell(const Config& config, const Target& target, Format format)
-    : runtime_(config), target_(target), format_(format),
+    : runtime_(config, SshKeeping::Mode::keep), target_(target), format_(format),
       printer_(runtime_, [this](int code) { on_stdout_error(code); }),
       stopper_(runtime_, printer_, target),
       signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},

@@ -8,7 +8,7 @@ namespace holdfast::cli {
 
 SingleOperation::SingleOperation(const Config& config,
                                  std::shared_ptr<const TransferProgress> progress)
-    : runtime_(config),
+    : runtime_(config, SshKeeping::Mode::keep),
       bar_(runtime_.world(), progress ? std::move(progress) : std::make_shared<TransferProgress>()),
       signals_(runtime_.world().watch_signals({SIGINT, SIGTERM, SIGHUP},
                                               [this](int signal) { on_signal(signal); })) {}
