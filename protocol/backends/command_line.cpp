@@ -1,6 +1,7 @@
 #include "protocol/backends/command_line.hpp"
 
 #include "protocol/backends/backend_spec.hpp"
+#include "protocol/backends/primed_runner.hpp"
 #include "protocol/backends/shell_words.hpp"
 
 #include <algorithm>
@@ -20,11 +21,16 @@ std::string interpreter_word(std::string_view python) {
   return word;
 }
 
-std::string runner_script(std::string_view python) {
+/// The runner reads its `open` frame from `sys.stdin`, and after that uses only the descriptor.
+constexpr const char* primed_bootstrap =
+    "import sys,io;sys.stdin=io.TextIOWrapper(io.BytesIO((sys.argv[2]+chr(10)).encode()));"
+    "exec(sys.argv[1])";
+
+std::string runner_script(std::string_view python, std::string_view bootstrap = runner_bootstrap) {
   // Some prefixes, such as `cmd:ssh box`, join the words and give them to a shell. That shell runs
   // `sh -c :` and then the rest of this script itself, to the same effect.
   return ":;echo " + std::string(reached_marker) + ";exec " + interpreter_word(python) + " -c " +
-         quote_word(runner_bootstrap);
+         quote_word(bootstrap);
 }
 
 } // namespace
@@ -35,6 +41,12 @@ Argv runner_argv(std::string_view python) {
 
 std::string runner_command_line(std::string_view python) {
   return "sh -c " + quote_word(runner_script(python));
+}
+
+std::string primed_runner_command_line(std::string_view python, std::string_view program,
+                                       std::string_view open_frame) {
+  return "sh -c " + quote_word(runner_script(python, primed_bootstrap) + R"( "$@")") + " sh " +
+         quote_word(program) + " " + quote_word(open_frame);
 }
 
 Argv transport_argv(const BackendAddress& backend, std::string_view python) {

@@ -33,6 +33,7 @@ kill 0
 exit "$code")sh";
 
 constexpr const char* used_name = "used";
+constexpr const char* openssh_name = "openssh";
 
 std::filesystem::path link_target(const std::filesystem::path& link) {
   std::error_code absent;
@@ -53,6 +54,10 @@ Fd hold_directory(const std::filesystem::path& path) {
                     (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
                     ::flock(directory.get(), LOCK_SH | LOCK_NB) == 0;
   return held ? std::move(directory) : Fd();
+}
+
+void make_mark(const Fd& directory, const char* name) {
+  const Fd made(::openat(directory.get(), name, O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
 }
 
 struct SocketOwner {
@@ -183,12 +188,20 @@ void KeptMaster::retire() {
   }
 }
 
+void KeptMaster::note_openssh_server() {
+  make_mark(lock_, openssh_name);
+}
+
+bool KeptMaster::has_openssh_server() const {
+  return ::faccessat(lock_.get(), openssh_name, F_OK, 0) == 0;
+}
+
 bool KeptMaster::has_name() const {
   return link_target(terms_.name) == directory_;
 }
 
 void KeptMaster::mark_used() {
-  const Fd made(::openat(lock_.get(), used_name, O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  make_mark(lock_, used_name);
   mark_again_->set(EventLoop::now() + Duration(terms_.period) / 4);
 }
 

@@ -54,6 +54,9 @@ public:
   void retire();
 
   [[nodiscard]] std::filesystem::path socket() const { return directory_ / master_socket_name; }
+  /// Other servers than OpenSSH may hang up on a long command, as Dropbear does.
+  void note_openssh_server();
+  [[nodiscard]] bool has_openssh_server() const;
   [[nodiscard]] pid_t pid() const { return pid_; }
 
 private:

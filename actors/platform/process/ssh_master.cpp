@@ -119,6 +119,9 @@ void SshMaster::connect() {
                           keepalive, "-S", directory_ / master_socket_name});
   launch.argv.insert(launch.argv.end(), ssh.begin(), ssh.end());
   launch.input_stays_open = true;
+  launch.on_errors = [this](std::string_view log) {
+    server_is_openssh_ = server_is_openssh_ || contains(log, "remote software version OpenSSH_");
+  };
   const auto askpass = directory_ / askpass_name;
   std::ofstream(askpass) << askpass_script;
   ::chmod(askpass.c_str(), S_IRWXU);
@@ -137,6 +140,9 @@ void SshMaster::look_for_socket() {
     pid_ = keeping_ ? master_pid(directory_) : ssh_->pid();
     if (keeping_ && (kept_ = KeptMaster::publish(reaper_.loop(), *keeping_, directory_))) {
       ssh_->let_live();
+      if (server_is_openssh_) {
+        kept_->note_openssh_server();
+      }
     }
     become_ready(socket);
   } else {

@@ -48,6 +48,7 @@ public:
   [[nodiscard]] const CommandExit& failure() const { return failure_; }
   [[nodiscard]] bool adopted() const { return kept_ && !ssh_; }
   [[nodiscard]] const std::string& socket() const { return socket_; }
+  [[nodiscard]] bool takes_long_commands() const { return kept_ && kept_->has_openssh_server(); }
   /// No later host will use it.
   void retire();
 
@@ -68,6 +69,7 @@ private:
   std::string socket_;
   /// That of ssh itself while it is ready, else zero.
   pid_t pid_ = 0;
+  bool server_is_openssh_ = false;
   CommandExit failure_;
   std::optional<KeptMaster::Terms> keeping_;
   std::unique_ptr<KeptMaster> kept_;

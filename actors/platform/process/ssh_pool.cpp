@@ -212,7 +212,9 @@ private:
     if (master.adopted()) {
       // Nobody has watched its link, and other hosts may have taken all its sessions.
       through_users_ = std::make_unique<UsersMasterCommand>(
-          pool_.reaper_, command_, UsersMasterCommand::Options{master.socket(), master_patience()},
+          pool_.reaper_, command_,
+          UsersMasterCommand::Options{master.socket(), master_patience(),
+                                      master.takes_long_commands()},
           listener, [this](Unusable reason) { adopted_master_failed(reason); });
       return;
     }

@@ -1,7 +1,10 @@
 #include "actors/platform/process/users_master.hpp"
 
 #include "actors/platform/process/ssh_master.hpp"
+#include "protocol/backends/primed_runner.hpp"
 #include "protocol/backends/ssh.hpp"
+#include "protocol/base/limits.hpp"
+#include "protocol/wire/runner_program.hpp"
 
 #include <filesystem>
 #include <utility>
@@ -33,6 +36,26 @@ std::string escaped(std::string_view path) {
     text.append(letter == '%' ? 2 : 1, letter);
   }
   return text;
+}
+
+/// A command line that holds all the input so far, if that is only the request to find or end a
+/// kernel, which has no text of the user's but the kernel's path. sshd takes no stdin until a round
+/// trip after the command line, so this saves one.
+std::optional<std::string> primed_command(const Command& command) {
+  // Linux allows one argument 128 KiB, and quoting can make a text several times as long.
+  constexpr std::size_t most_bytes = 24 * limits::kib;
+  if (command.program != runner::attach_program() || command.wire != Wire::stream ||
+      !command.shell_command.empty() || command.input.size() > most_bytes) {
+    return std::nullopt;
+  }
+  std::string_view frames = std::string_view(command.input).substr(command.program.size());
+  if (frames.empty() || frames.find('\n') != frames.size() - 1) {
+    return std::nullopt;
+  }
+  frames.remove_suffix(1);
+  return "exec " + primed_runner_command_line(command.python,
+                                              command.program.substr(0, command.program.size() - 1),
+                                              frames);
 }
 
 std::string without_opening_log(std::string_view errors) {
@@ -85,9 +108,12 @@ void UsersMasterCommand::find_socket() {
 }
 
 void UsersMasterCommand::launch() {
-  auto launch =
-      ssh_launch(ssh_command_argv(command_, {"-oControlMaster=no", "-S", escaped(options_.socket),
-                                             ssh_without_login, log_the_opening}));
+  const Argv options{"-oControlMaster=no", "-S", escaped(options_.socket), ssh_without_login,
+                     log_the_opening};
+  const auto primed = options_.long_commands ? primed_command(command_) : std::nullopt;
+  primed_bytes_ = primed ? command_.input.size() : 0;
+  auto launch = ssh_launch(primed ? joined(ssh_argv(command_.target.backend, options), {*primed})
+                                  : ssh_command_argv(command_, options));
   launch.input_stays_open = true;
   launch.on_errors = [this](std::string_view /*bytes*/) {
     if (!session_open_ && contains(ssh_->errors(), session_opened)) {
@@ -108,7 +134,7 @@ void UsersMasterCommand::launch() {
 void UsersMasterCommand::release_input() {
   if (!std::exchange(session_open_, true)) {
     out_of_patience_->cancel();
-    ssh_->write(std::exchange(command_.input, {}));
+    ssh_->write(std::exchange(command_.input, {}).erase(0, primed_bytes_));
     if (command_.wire == Wire::files) {
       ssh_->end_input();
     }

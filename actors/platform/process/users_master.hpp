@@ -9,7 +9,8 @@ namespace holdfast {
 /// that master.
 ///
 /// The command gets no input until the server has opened its session, so one that gives up has done
-/// nothing and may be started another way.
+/// nothing and may be started another way. The exception is one that only finds or ends a kernel,
+/// which may be repeated anyway.
 class UsersMasterCommand final : public Process {
 public:
   enum class Unusable {
@@ -26,6 +27,8 @@ public:
     std::string socket;
     /// How long the server may take to open the session. Empty means for ever.
     std::optional<Duration> patience;
+    /// The server takes a command line of any length.
+    bool long_commands = false;
   };
 
   /// `command` must outlive this. Either `listener` or `on_unusable` is called, and may destroy it.
@@ -52,6 +55,8 @@ private:
   ProcessListener listener_;
   std::function<void(Unusable)> on_unusable_;
   std::string settings_;
+  /// How much of the input has gone in the command line.
+  std::size_t primed_bytes_ = 0;
   bool session_open_ = false;
   std::optional<Child> ssh_;
   std::unique_ptr<Alarm> out_of_patience_;

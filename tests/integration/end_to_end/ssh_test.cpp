@@ -1,5 +1,8 @@
 #include "tests/integration/end_to_end/host_fixture.hpp"
 
+#include "protocol/wire/base64.hpp"
+
+#include <sstream>
 #include <thread>
 
 namespace holdfast::testing {
@@ -205,6 +208,31 @@ TEST_P(Ssh, ACommandRunsItsCellOnceThoughTheKeptConnectionHasStalled) {
   rigs::wait_until("the old one has ended", [&] { return network().open_connections() == 1; });
   EXPECT_THAT(command({"exec", "f'{len(hits)} hit'"}), HasSubstr("1 hit"));
   EXPECT_EQ(network().connections_ever(), 2U);
+}
+
+TEST_P(Ssh, OnAKeptConnectionTheCommandLineFindsTheKernelAndHoldsNoCodeOrValue) {
+  const auto log = scratch.path() / "commands";
+  use_ssh({.server_config = R"(ForceCommand printf '%s\n' "$SSH_ORIGINAL_COMMAND" >>)" +
+                            log.string() + R"(; eval "$SSH_ORIGINAL_COMMAND")"});
+  flags["--env"] = "WORD=private-value";
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_THAT(command({"exec", "import os; os.environ['WORD']"}), HasSubstr("private-value"));
+  }
+  std::istringstream lines(rigs::read_file(log));
+  std::vector<std::string> frames;
+  for (std::string line; std::getline(lines, line);) {
+    // The program holds the text of one frame, with which it turns down an old Python.
+    if (const auto last = line.rfind("'~hf1 "); last != std::string::npos) {
+      frames.push_back(line.substr(last));
+    }
+  }
+  ASSERT_EQ(frames.size(), GetParam().wire == std::string("stream") ? 1U : 0U);
+  for (const std::string& frame : frames) {
+    const auto payload = frame.substr(frame.rfind(' ') + 1);
+    const std::string request = decode_base64(payload.substr(0, payload.size() - 1)).value();
+    EXPECT_EQ(Json::parse(request).at("mode"), "attach");
+    EXPECT_THAT(request, Not(HasSubstr("WORD")));
+  }
 }
 
 TEST_P(Ssh, ACommandThatIsToldToKeepNoConnectionLeavesNone) {
