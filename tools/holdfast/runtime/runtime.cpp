@@ -27,7 +27,7 @@ RealWorld::Options prepare_world(const AllSettings& settings, SshKeeping::Mode k
 
 Runtime::Runtime(const Config& config, SshKeeping::Mode keeping)
     : config_(config), world_(prepare_world(config.settings, keeping)),
-      engine_(std::make_unique<Engine>(world_, config.settings)) {}
+      tool_servers_(world_, config), engine_(std::make_unique<Engine>(world_, config.settings)) {}
 
 void Runtime::run() {
   try {
@@ -40,6 +40,7 @@ void Runtime::run() {
 }
 
 void Runtime::leave() {
+  tool_servers_.drop_waits();
   engine_->shutdown([this] { world_.stop(); });
 }
 

@@ -9,13 +9,15 @@ import os
 import queue
 import weakref
 from datetime import timedelta
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Mapping, Sequence
 
 from ._connection import Call, Connection, Memory, Output
 from ._errors import HoldfastError
 from ._process import find_program
+from ._unnamed import UnnamedSessions
 
 OnOutput = Callable[[str, str], Any]
+FLAGS_OF_CLOSE = ("--config=", "--state-dir=", "--connect-timeout=")
 
 
 def plain_time(value: Any) -> Any:
@@ -48,12 +50,16 @@ class Host:
     Any number of threads and event loops may share one.
     """
 
-    def __init__(self, program: str | os.PathLike[str] | None = None, **settings: Any) -> None:
+    def __init__(self, program: str | os.PathLike[str] | Sequence[str] | None = None,
+                 **settings: Any) -> None:
         if not isinstance(settings.get("backend") or "", str):
             raise TypeError("a Host's backend is a URI; give a backend object to the session")
-        self._program = program
+        # A list is a program and the words that go before `serve`.
+        words: Any = program if isinstance(program, (list, tuple)) else [program]
+        self._program, *self._words = words
         self._flags = flags_of(settings)
         self._memory = Memory()
+        self._unnamed = UnnamedSessions(self._memory.lock)
         self._connection: Connection | None = None
         self._closed = False
         hosts.add(self)
@@ -68,13 +74,23 @@ class Host:
         """Every owner in the state directory, with the keys that docs/serve.md lists."""
         return list(self._ask(lambda tell: Call("sessions", {}, tell))["sessions"])
 
+    def inject(self, fault: str, session: str | None = None, *, child: str | None = None,
+               duration: float | str | timedelta | None = None) -> None:
+        """Under `holdfast-sim chaos`, strikes now, and returns once the fault has taken effect."""
+        params = {"fault": fault, "session": session, "child": child, "for": plain_time(duration)}
+        self._ask(lambda tell: Call("inject", params, tell))
+
     def close(self) -> None:
-        """Ends the server. Kernels of sessions that were not closed live on."""
-        with self._memory.lock:
-            self._closed = True
-            connection, self._connection = self._connection, None
-        if connection:
-            connection.close()
+        """Ends the server and the unnamed sessions. Kernels of open, named sessions live on."""
+        try:
+            self._unnamed.close_all(self._send)
+        finally:
+            with self._memory.lock:
+                self._closed = True
+                connection, self._connection = self._connection, None
+                self._unnamed.stop()
+            if connection:
+                connection.close()
         serving.discard(self)
 
     def _send(self, call: Call) -> None:
@@ -82,9 +98,13 @@ class Host:
             if self._closed:
                 raise HoldfastError("this Host is closed")
             if self._connection is None or self._connection.is_over():
-                argv = [find_program(self._program), "serve", *self._flags]
+                argv = [find_program(self._program), *self._words, "serve", *self._flags]
                 self._connection = Connection(argv, self._memory)
                 serving.add(self)
+                shared = [flag for flag in self._flags if flag.startswith(FLAGS_OF_CLOSE)]
+                self._unnamed.start([argv[0], "close", *shared], self._send)
+            if call.unnamed:
+                self._unnamed.note(call)
             self._connection.send(call)
 
     def _finish(self, call: Call, outcome: Any) -> Any:
@@ -139,7 +159,9 @@ def leave_servers_to_the_parent() -> None:
     for host in hosts:
         if host._connection:
             host._connection.process.disown()
+        host._unnamed.stop()
         host._connection, host._memory = None, Memory()
+        host._unnamed = UnnamedSessions(host._memory.lock)
     serving.clear()
 
 

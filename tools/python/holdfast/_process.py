@@ -15,8 +15,9 @@ import sys
 import uuid
 from typing import Any, Callable
 
+from ._bundled import bundled_program
 from ._errors import ProgramNotFoundError
-from ._hints import to_json
+from ._forms import to_json, with_plain_keys
 from ._jobs import start_thread
 
 log = logging.getLogger("holdfast")
@@ -27,21 +28,22 @@ UNSENDABLE = (TypeError, ValueError, RecursionError)
 
 def find_program(given: str | os.PathLike[str] | None) -> str:
     named = os.fspath(given) if given else os.environ.get("HOLDFAST_PROGRAM")
-    if found := shutil.which(os.path.expanduser(named or "holdfast")):
+    wanted = os.path.expanduser(named or "holdfast")
+    if found := bundled_program(wanted) or shutil.which(wanted):
         return os.path.abspath(found)
     if named:
         source = "the `program` argument" if given else "HOLDFAST_PROGRAM"
         raise ProgramNotFoundError(f"{source} names {named!r}, which is not an executable file")
     raise ProgramNotFoundError(
-        "the `holdfast` program is not on PATH. This package is only its client: install the "
-        "program, or give its path in HOLDFAST_PROGRAM or as Host(program=...)")
+        "the `holdfast` program is not on PATH, and was not installed with this client: install "
+        "Holdfast's wheel, or give the program's path in HOLDFAST_PROGRAM or as Host(program=...)")
 
 
 def dumps(value: Any, default: Callable[[Any], Any]) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False, default=default)
 
 
-def dumps_long_integers(value: Any) -> str:
+def dumps_long_integers(value: Any, default: Callable[[Any], Any]) -> str:
     """Python's limit on digits is the whole program's, so it is not ours to lift.
 
     A long integer passes through `json` as a marked string, which then loses its quotes.
@@ -57,18 +59,26 @@ def dumps_long_integers(value: Any) -> str:
             return f"{mark}{decimal.Decimal(each)}{mark}"
         return each
 
-    text = dumps(marked(value), lambda each: marked(to_json(each)))
+    text = dumps(marked(value), lambda each: marked(default(each)))
     return text.replace('"' + mark, "").replace(mark + '"', "")
 
 
-def encode(message: dict[str, Any]) -> bytes:
-    message = {"jsonrpc": "2.0", **message}
+def dumps_any_integers(value: Any, default: Callable[[Any], Any]) -> str:
     try:
-        text = dumps(message, to_json)
+        return dumps(value, default)
     except ValueError as error:
         if "int_max_str_digits" not in str(error):
             raise
-        text = dumps_long_integers(message)
+    return dumps_long_integers(value, default)
+
+
+def encode(message: dict[str, Any], default: Callable[[Any], Any] = to_json) -> bytes:
+    message = {"jsonrpc": "2.0", **message}
+    try:
+        text = dumps_any_integers(message, default)
+    except TypeError:
+        text = dumps_any_integers(with_plain_keys(message),
+                                  lambda each: with_plain_keys(default(each)))
     # A lone surrogate becomes its JSON escape.
     return text.encode(errors="backslashreplace") + b"\n"
 
@@ -89,6 +99,10 @@ def can_send(value: Any) -> bool:
     return True
 
 
+def server_environment() -> dict[str, str]:
+    return {"HOLDFAST_MODAL_PYTHON": sys.executable, **os.environ}
+
+
 class ServerProcess:
     """Threads of its own do the I/O, so no caller blocks on a pipe or leaves half a line in one."""
 
@@ -97,8 +111,7 @@ class ServerProcess:
             # In its own session, because Ctrl-C at the terminal is for the caller to handle.
             self._process: Any = subprocess.Popen(
                 argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                bufsize=0, start_new_session=True,
-                env={"HOLDFAST_MODAL_PYTHON": sys.executable, **os.environ})
+                bufsize=0, start_new_session=True, env=server_environment())
         except OSError as error:
             raise ProgramNotFoundError(f"can't start {argv[0]}: {error}") from error
         self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
