@@ -26,11 +26,15 @@ constexpr const char* primed_bootstrap =
     "import sys,io;sys.stdin=io.TextIOWrapper(io.BytesIO((sys.argv[2]+chr(10)).encode()));"
     "exec(sys.argv[1])";
 
-std::string runner_script(std::string_view python, std::string_view bootstrap = runner_bootstrap) {
+std::string runner_script(std::string_view python, const std::string& arguments) {
   // Some prefixes, such as `cmd:ssh box`, join the words and give them to a shell. That shell runs
   // `sh -c :` and then the rest of this script itself, to the same effect.
-  return ":;echo " + std::string(reached_marker) + ";exec " + interpreter_word(python) + " -c " +
-         quote_word(bootstrap);
+  return ":;echo " + std::string(reached_marker) + ";exec " + interpreter_word(python) + " " +
+         arguments;
+}
+
+std::string runner_script(std::string_view python) {
+  return runner_script(python, "-c " + quote_word(runner_bootstrap));
 }
 
 } // namespace
@@ -45,8 +49,10 @@ std::string runner_command_line(std::string_view python) {
 
 std::string primed_runner_command_line(std::string_view python, std::string_view program,
                                        std::string_view open_frame) {
-  return "sh -c " + quote_word(runner_script(python, primed_bootstrap) + R"( "$@")") + " sh " +
-         quote_word(program) + " " + quote_word(open_frame);
+  // No cell runs in this process, so it does without `site`, which can be half of Python's start.
+  const std::string arguments = "-Sc " + quote_word(primed_bootstrap) + R"( "$@")";
+  return "sh -c " + quote_word(runner_script(python, arguments)) + " sh " + quote_word(program) +
+         " " + quote_word(open_frame);
 }
 
 Argv transport_argv(const BackendAddress& backend, std::string_view python) {

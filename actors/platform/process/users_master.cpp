@@ -39,7 +39,7 @@ std::string escaped(std::string_view path) {
 }
 
 /// A command line that holds all the input so far, if that is only the request to find or end a
-/// kernel, which has no text of the user's but the kernel's path. sshd takes no stdin until a round
+/// kernel, which holds no code and no variable's value. sshd takes no stdin until a round
 /// trip after the command line, so this saves one.
 std::optional<std::string> primed_command(const Command& command) {
   // Linux allows one argument 128 KiB, and quoting can make a text several times as long.
