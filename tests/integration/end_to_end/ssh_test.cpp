@@ -1,5 +1,8 @@
 #include "tests/integration/end_to_end/host_fixture.hpp"
 
+#include "protocol/wire/base64.hpp"
+
+#include <sstream>
 #include <thread>
 
 namespace holdfast::testing {
@@ -7,6 +10,28 @@ namespace {
 
 class Ssh : public HostTest {
 protected:
+  /// What a command of its own prints. This returns only once its stdout has no writer left.
+  std::string command(const Argv& words) {
+    Argv argv{HOLDFAST_PROGRAM, words.at(0), "--session=a"};
+    for (const auto& [flag, value] : flags) {
+      if (words.at(0) != "close" || flag == "--state-dir") {
+        argv.push_back(std::string(flag).append("=").append(value));
+      }
+    }
+    argv.insert(argv.end(), words.begin() + 1, words.end());
+    return rigs::output_of(argv, environment);
+  }
+
+  void wait_until_no_connection_is_left() {
+    const auto is_of_ssh = [](const std::filesystem::path& path) {
+      return path.filename().native().starts_with("holdfast.ssh.");
+    };
+    rigs::wait_until("nothing is left", [&] {
+      return scratch.processes().empty() && network().open_connections() == 0 &&
+             std::ranges::none_of(std::filesystem::directory_iterator(scratch.path()), is_of_ssh);
+    });
+  }
+
   void expect_all_answer(int kernels) {
     flags["--max-kernels"] = std::to_string(kernels);
     flags["--connect-timeout"] = "120";
@@ -164,6 +189,63 @@ TEST_P(Ssh, HostsGoThroughTheUsersMasterAndNeverLogIn) {
   EXPECT_EQ(network().connections_ever(), 1U);
 }
 
+TEST_P(Ssh, CommandsShareOneLoginWhichCloseEnds) {
+  command({"exec", "x = 41"});
+  EXPECT_THAT(command({"exec", "x + 1"}), HasSubstr("42"));
+  rigs::write_file(scratch.path() / "data", "sent");
+  command({"upload", scratch.path() / "data", "copy"});
+  EXPECT_EQ(rigs::read_file(work + "/copy"), "sent");
+  EXPECT_THAT(command({"close"}), HasSubstr("closed 1 kernel"));
+  EXPECT_EQ(network().connections_ever(), 1U);
+  wait_until_no_connection_is_left();
+}
+
+TEST_P(Ssh, ACommandRunsItsCellOnceThoughTheKeptConnectionHasStalled) {
+  command({"exec", "hits = []"});
+  network().stall_open_connections();
+  EXPECT_THAT(command({"exec", "hits.append(1); f'{len(hits)} hit'"}), HasSubstr("1 hit"));
+  network().heal();
+  rigs::wait_until("the old one has ended", [&] { return network().open_connections() == 1; });
+  EXPECT_THAT(command({"exec", "f'{len(hits)} hit'"}), HasSubstr("1 hit"));
+  EXPECT_EQ(network().connections_ever(), 2U);
+}
+
+TEST_P(Ssh, OnAKeptConnectionTheCommandLineFindsTheKernelAndHoldsNoCodeOrValue) {
+  const auto log = scratch.path() / "commands";
+  use_ssh({.server_config = R"(ForceCommand printf '%s\n' "$SSH_ORIGINAL_COMMAND" >>)" +
+                            log.string() + R"(; eval "$SSH_ORIGINAL_COMMAND")"});
+  flags["--env"] = "WORD=private-value";
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_THAT(command({"exec", "import os; os.environ['WORD']"}), HasSubstr("private-value"));
+  }
+  std::istringstream lines(rigs::read_file(log));
+  std::vector<std::string> frames;
+  for (std::string line; std::getline(lines, line);) {
+    // The program holds the text of one frame, with which it turns down an old Python.
+    if (const auto last = line.rfind("'~hf1 "); last != std::string::npos) {
+      frames.push_back(line.substr(last));
+    }
+  }
+  ASSERT_EQ(frames.size(), GetParam().wire == std::string("stream") ? 1U : 0U);
+  for (const std::string& frame : frames) {
+    const auto payload = frame.substr(frame.rfind(' ') + 1);
+    const std::string request = decode_base64(payload.substr(0, payload.size() - 1)).value();
+    EXPECT_EQ(Json::parse(request).at("mode"), "attach");
+    EXPECT_THAT(request, Not(HasSubstr("WORD")));
+  }
+}
+
+TEST_P(Ssh, ACommandThatIsToldToKeepNoConnectionLeavesNone) {
+  environment["HOLDFAST_KEEP_SSH"] = "0";
+  command({"exec", "1"});
+  wait_until_no_connection_is_left();
+  const auto refused =
+      rigs::run({HOLDFAST_PROGRAM, "close", "--all", "--state-dir=" + flags["--state-dir"]}, {},
+                {{"HOLDFAST_KEEP_SSH", "no"}, {"XDG_CONFIG_HOME", scratch.path()}});
+  EXPECT_EQ(refused.code, 2);
+  EXPECT_THAT(refused.errors, HasSubstr("HOLDFAST_KEEP_SSH must be 0 or 1"));
+}
+
 TEST_P(Ssh, ChattyLoginShellsOfEveryFamilyWork) {
   for (const std::string shell : {"fish", "tcsh", "zsh"}) {
     if (!rigs::find_program(shell)) {
@@ -176,6 +258,9 @@ TEST_P(Ssh, ChattyLoginShellsOfEveryFamilyWork) {
     EXPECT_TRUE(has(cell("x = 1; print('mine')"), R"("output": "mine\n")")) << shell;
     EXPECT_TRUE(kept(cell("x"), "1")) << shell;
     stop_host();
+    for (const char* count : {"12", "23"}) {
+      EXPECT_THAT(command({"exec", "x += 11; x"}), HasSubstr(count)) << shell;
+    }
   }
 }
 
