@@ -191,6 +191,10 @@ void LockedRecord::start_afresh() {
 }
 
 void LockedRecord::save(Time give_up, Then then) {
+  write(Afterwards::keep_lock, give_up, std::move(then));
+}
+
+void LockedRecord::write(Afterwards afterwards, Time give_up, Then then) {
   const bool spent = !record_.kernel && !record_.checkpoint && !record_.has_machine &&
                      record_.unreported.empty() && record_.retired.empty() &&
                      record_.busy_until == WallTime{} &&
@@ -205,14 +209,19 @@ void LockedRecord::save(Time give_up, Then then) {
   // kernel the owner has. So no cell goes to a new kernel, and no loss is told, before the sync.
   const bool syncs = doubted_ || durable_kernel_ != kernel_address() ||
                      (record_.unreported.throwaway && !durable_throwaway_);
-  const auto job = [text, syncs, key = key_](RecordStore& store) {
+  const bool unlocks = afterwards == Afterwards::unlock;
+  const auto job = [text, syncs, unlocks, key = key_](RecordStore& store) {
     store.write(key, *text);
     if (syncs) {
       sync_if_possible(store, key);
     }
+    if (unlocks) {
+      store.unlock(key);
+    }
   };
   jobs_.run(job, give_up,
-            [this, text, kernel = kernel_address(), throwaway = record_.unreported.throwaway,
+            [this, text, unlocks, kernel = kernel_address(),
+             throwaway = record_.unreported.throwaway,
              then = std::move(then)](const Failure& failure) {
               if (!failure) {
                 text_ = *text;
@@ -220,6 +229,9 @@ void LockedRecord::save(Time give_up, Then then) {
                 durable_kernel_ = kernel;
                 durable_throwaway_ = throwaway;
                 unsaved_.reset();
+                if (unlocks) {
+                  in_line_ = locked_ = false;
+                }
               }
               // A write that was given up may yet land, so the next one must not be skipped.
               doubted_ = failure.has_value();
@@ -228,7 +240,15 @@ void LockedRecord::save(Time give_up, Then then) {
 }
 
 void LockedRecord::try_save(Time give_up, std::function<void()> then) {
-  save(give_up, [this, then = std::move(then)](const Failure& failure) {
+  write(Afterwards::keep_lock, give_up, tolerating_failure(std::move(then)));
+}
+
+void LockedRecord::try_save_last(Time give_up, std::function<void()> then) {
+  write(Afterwards::unlock, give_up, tolerating_failure(std::move(then)));
+}
+
+LockedRecord::Then LockedRecord::tolerating_failure(std::function<void()> then) {
+  return [this, then = std::move(then)](const Failure& failure) {
     if (failure) {
       services_.warn(clean_text(*failure, {}, limits::message_bytes));
       unsaved_ = record_;
@@ -236,7 +256,7 @@ void LockedRecord::try_save(Time give_up, std::function<void()> then) {
     if (then) {
       then();
     }
-  });
+  };
 }
 
 void LockedRecord::roll_back() {

@@ -54,6 +54,8 @@ public:
   void save(Time give_up, Then then);
   /// For what has already happened: if it can't be written, warns and remembers it.
   void try_save(Time give_up, std::function<void()> then = {});
+  /// As `try_save`, and a write that works also releases the lock, which spares `unlock` a job.
+  void try_save_last(Time give_up, std::function<void()> then);
   /// For a change that no kernel could tell of after a power cut.
   void sync_next_save() { doubted_ = true; }
   /// Whether the latest `try_save` failed, so that the stored record is out of date.
@@ -79,8 +81,12 @@ private:
   struct Found;
 
   enum class Look { lock_only, ask_about_holder, stop_if_changed };
+  enum class Afterwards { keep_lock, unlock };
 
   void attempt_lock(Look look, Time give_up, std::function<void(const Attempt&)> then);
+  void write(Afterwards afterwards, Time give_up, Then then);
+  /// Wraps `then` for a write whose failure is only warned of and remembered.
+  Then tolerating_failure(std::function<void()> then);
   /// Returns whether somebody else has changed the record. Throws `RecordError`.
   bool load(Found& found);
   [[nodiscard]] std::optional<Record> parse_if_ours(const std::string& text) const;

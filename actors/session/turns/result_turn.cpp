@@ -221,7 +221,15 @@ void ResultTurn::settle(Result result, bool reports_changes, std::string spill) 
   if (!spill.empty()) {
     save_spill(shared, std::move(spill));
   }
-  try_save([this, shared, changes] { hand_over(std::move(*shared), changes); });
+  const auto answer = [this, shared, changes] { hand_over(std::move(*shared), changes); };
+  // Reporting a change and clearing kernels away both need the lock after the answer. A result with
+  // neither to do has no more use for it.
+  if (record_->kernel && !record_->pending && record_->unreported.empty() &&
+      record_->retired.empty()) {
+    record_.try_save_last(store_deadline(), answer);
+  } else {
+    try_save(answer);
+  }
 }
 
 void ResultTurn::save_spill(const std::shared_ptr<Result>& result, std::string text) {
