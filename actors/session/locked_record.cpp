@@ -4,6 +4,7 @@
 #include "protocol/base/limits.hpp"
 #include "protocol/text/captured_text.hpp"
 
+#include <atomic>
 #include <utility>
 
 namespace holdfast {
@@ -43,6 +44,16 @@ void sync_if_possible(RecordStore& store, const std::string& key) {
   }
 }
 
+bool write_if_possible(RecordStore& store, const std::string& key, std::string_view text) {
+  try {
+    store.write(key, text);
+    return true;
+  } catch (const StoreError&) {
+    // The save that takes this write's place reports the fault.
+    return false;
+  }
+}
+
 } // namespace
 
 struct LockedRecord::Found {
@@ -50,6 +61,10 @@ struct LockedRecord::Found {
   std::string text;
   std::optional<std::uint64_t> generation;
   bool closing = false;
+  std::string draft;
+  bool wrote_draft = false;
+  /// Set once nobody waits for the job, so that a late one leaves the record alone if it still can.
+  std::atomic<bool> given_up = false;
 };
 
 LockedRecord::LockedRecord(Services& services, StoreJobs& jobs, const Target& target)
@@ -58,16 +73,29 @@ LockedRecord::LockedRecord(Services& services, StoreJobs& jobs, const Target& ta
 
 void LockedRecord::try_lock(bool ask_about_holder, Time give_up,
                             std::function<void(const Attempt&)> then) {
-  attempt_lock(ask_about_holder ? Look::ask_about_holder : Look::lock_only, give_up,
+  attempt_lock(ask_about_holder ? Look::ask_about_holder : Look::lock_only, {}, give_up,
                std::move(then));
 }
 
 void LockedRecord::try_lock_if_unchanged(Time give_up, std::function<void(const Attempt&)> then) {
-  attempt_lock(Look::stop_if_changed, give_up, std::move(then));
+  attempt_lock(Look::stop_if_changed, {}, give_up, std::move(then));
 }
 
-void LockedRecord::attempt_lock(Look look, Time give_up, std::function<void(const Attempt&)> then) {
-  const auto found = std::make_shared<Found>(Found{.generation = generation_});
+void LockedRecord::try_lock_and_write(const Record& draft, Time give_up,
+                                      std::function<void(const Attempt&)> then) {
+  attempt_lock(Look::lock_only, record_text(draft), give_up, std::move(then));
+}
+
+bool LockedRecord::is_settled() const {
+  return stored() && text_ != damaged_text && text_is_stored_ && !doubted_ && !unsaved_ &&
+         durable_kernel_ == kernel_address();
+}
+
+void LockedRecord::attempt_lock(Look look, std::string draft, Time give_up,
+                                std::function<void(const Attempt&)> then) {
+  const auto found = std::make_shared<Found>();
+  found->generation = generation_;
+  found->draft = std::move(draft);
   const auto job = [found, look, key = key_, known = text_,
                     announcing = announcing_](RecordStore& store) {
     if (look == Look::stop_if_changed) {
@@ -83,25 +111,38 @@ void LockedRecord::attempt_lock(Look look, Time give_up, std::function<void(cons
     if (found->locked && (found->text != known || !found->generation || known.empty())) {
       found->generation = store.generation();
     }
+    if (found->locked && found->text == known && !found->draft.empty() && !found->given_up) {
+      found->wrote_draft = write_if_possible(store, key, found->draft);
+    }
     found->closing =
         !found->locked && ask_about_holder && !announcing && is_close_announced(store, key);
   };
   jobs_.run(job, give_up, [this, found, then = std::move(then)](const Failure& failure) {
-    Attempt attempt{failure};
-    locked_ = !failure && found->locked;
-    if (locked_) {
-      try {
-        attempt.changed = load(*found);
-      } catch (const RecordError& error) {
-        attempt.damage = error;
-      }
-    } else if (!failure) {
-      attempt.theirs = parse_if_ours(found->text);
-      attempt.closing = found->closing;
-    }
-    then(attempt);
+    then(conclude_attempt(*found, failure));
   });
   in_line_ = true;
+}
+
+LockedRecord::Attempt LockedRecord::conclude_attempt(Found& found, const Failure& failure) {
+  Attempt attempt{failure};
+  locked_ = !failure && found.locked;
+  if (failure) {
+    found.given_up = true;
+  } else if (!locked_) {
+    attempt.theirs = parse_if_ours(found.text);
+    attempt.closing = found.closing;
+  } else if (found.wrote_draft) {
+    attempt.wrote_draft = true;
+    text_ = std::move(found.draft);
+    generation_ = found.generation;
+  } else {
+    try {
+      attempt.changed = load(found);
+    } catch (const RecordError& error) {
+      attempt.damage = error;
+    }
+  }
+  return attempt;
 }
 
 void LockedRecord::unlock() {

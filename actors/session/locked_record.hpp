@@ -19,6 +19,8 @@ public:
     std::optional<RecordError> damage;
     /// With the lock: somebody else has changed the record since this host last saw it.
     bool changed = false;
+    /// With the lock: the draft is stored, and the caller must now make it the record.
+    bool wrote_draft = false;
     /// Without the lock, if asked for: the holder's record, and whether the holder is closing it.
     std::optional<Record> theirs;
     bool closing = false;
@@ -34,6 +36,12 @@ public:
   /// The same, but leaves the lock alone if the stored record is no longer the one that this host
   /// knows. Otherwise a host that only looks could keep the one that took over from its own upkeep.
   void try_lock_if_unchanged(Time give_up, std::function<void(const Attempt&)> then);
+  /// As `try_lock`, and the same job writes `draft` if the stored record is still the one that this
+  /// host knows. Needs `is_settled`, and a draft with the same kernel, since it is not synced.
+  void try_lock_and_write(const Record& draft, Time give_up,
+                          std::function<void(const Attempt&)> then);
+  /// Whether the record is stored and synced as far as this host knows, so that no write is owed.
+  [[nodiscard]] bool is_settled() const;
   /// Releases the lock, or gives up a place in the line for it.
   void unlock();
   [[nodiscard]] bool locked() const { return locked_; }
@@ -83,7 +91,10 @@ private:
   enum class Look { lock_only, ask_about_holder, stop_if_changed };
   enum class Afterwards { keep_lock, unlock };
 
-  void attempt_lock(Look look, Time give_up, std::function<void(const Attempt&)> then);
+  /// `draft` is empty if there is none.
+  void attempt_lock(Look look, std::string draft, Time give_up,
+                    std::function<void(const Attempt&)> then);
+  Attempt conclude_attempt(Found& found, const Failure& failure);
   void write(Afterwards afterwards, Time give_up, Then then);
   /// Wraps `then` for a write whose failure is only warned of and remembered.
   Then tolerating_failure(std::function<void()> then);

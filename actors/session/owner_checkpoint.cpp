@@ -60,6 +60,13 @@ void OwnerCheckpoint::begin_saving() {
   }
 }
 
+bool OwnerCheckpoint::is_set_up() const {
+  const auto& checkpoint = record_->checkpoint;
+  return context_.settings.checkpoint == Checkpoint::off ||
+         (checkpoint &&
+          checkpoint->terms.max_bytes == context_.settings.checkpoint_max_bytes.count);
+}
+
 RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
   const CheckpointEntry& checkpoint = *record_->checkpoint;
   output_ = std::make_shared<Output>();

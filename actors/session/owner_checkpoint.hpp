@@ -17,6 +17,8 @@ public:
   [[nodiscard]] std::optional<CheckpointEntry> new_entry(const LiveKernel& kernel) const;
   /// Has the record's kernel save from now on, if this host wants that. Once begun, it goes on.
   void begin_saving();
+  /// Whether `begin_saving` would change nothing.
+  [[nodiscard]] bool is_set_up() const;
 
   /// For a record whose restore is due.
   RunOperation plan_restore(Time deadline);

@@ -3,10 +3,14 @@
 namespace holdfast {
 
 void UsageTimes::mark_busy_until(Time deadline) {
+  busy_until_ = services_.boot_time() + (deadline - services_.now());
+  date_draft(*record_, deadline);
+}
+
+void UsageTimes::date_draft(Record& draft, Time deadline) const {
   const Duration left = deadline - services_.now();
-  busy_until_ = services_.boot_time() + left;
-  record_->last_used = services_.wall_time();
-  record_->busy_until = record_->last_used + std::chrono::ceil<std::chrono::milliseconds>(left);
+  draft.last_used = services_.wall_time();
+  draft.busy_until = draft.last_used + std::chrono::ceil<std::chrono::milliseconds>(left);
 }
 
 void UsageTimes::mark_used() {

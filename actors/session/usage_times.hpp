@@ -12,6 +12,8 @@ public:
       : services_(services), record_(record) {}
 
   void mark_busy_until(Time deadline);
+  /// Writes the same dates into a draft of the record, and changes nothing else.
+  void date_draft(Record& draft, Time deadline) const;
   /// A call has ended. The session stays busy only if that left a cell pending.
   void mark_used();
 

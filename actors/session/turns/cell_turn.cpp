@@ -40,12 +40,53 @@ std::string_view CellTurn::waiting_for() const {
 }
 
 void CellTurn::begin() {
-  if (parts_.slot.held()) {
-    state_.emplace<AwaitingLock>(AwaitingLock{{context_.now(), context_.now()}});
-    seek_lock();
-  } else {
+  if (!parts_.slot.held()) {
     parts_.slot.request();
+    return;
   }
+  state_.emplace<AwaitingLock>(AwaitingLock{{context_.now(), context_.now()}});
+  if (is_warm()) {
+    seek_lock_with_draft();
+  } else {
+    seek_lock();
+  }
+}
+
+// Whether the record, as this host left it, needs only the cell's number before the cell can go.
+bool CellTurn::is_warm() const {
+  return record_.is_settled() && record_->kernel && !record_->kernel->awaits_first_cell &&
+         !record_->pending && !record_->closed && !record_->restore_is_due() &&
+         record_->unreported.empty() && !plan_.request().reset && parts_.checkpoint.is_set_up();
+}
+
+// Each job is a trip to another thread and back, so a warm cell's number is written by the job that
+// takes the lock. If another host has been there meanwhile, the draft is dropped unwritten.
+void CellTurn::seek_lock_with_draft() {
+  const Time deadline = context_.now() + plan_.budget();
+  const auto draft = std::make_shared<Record>(*record_);
+  parts_.usage.date_draft(*draft, deadline);
+  RunCell order = plan_.number_cell(*draft, context_.services, deadline);
+  draft->pending = order.number;
+  record_.try_lock_and_write(
+      *draft, store_deadline(),
+      [this, draft, order = std::move(order)](const LockedRecord::Attempt& attempt) mutable {
+        if (attempt.wrote_draft) {
+          run_drafted(std::move(*draft), std::move(order));
+        } else {
+          after_attempt(attempt, false);
+        }
+      });
+}
+
+void CellTurn::run_drafted(Record draft, RunCell order) {
+  // This reads when the session was last used, so it comes before the draft's dates.
+  parts_.losses.begin_turn();
+  context_.history.note("turn_began", cell_id());
+  parts_.usage.mark_busy_until(order.deadline);
+  *record_ = std::move(draft);
+  state_.emplace<Running>(Running{order.deadline, CellOutput(plan_.order())});
+  order.connect_by = connect_by();
+  parts_.kernels.tell(std::move(order));
 }
 
 void CellTurn::on_slot_granted() {

@@ -60,6 +60,9 @@ private:
   [[nodiscard]] std::optional<Time> deadline() const override { return deadline_in(state_); }
   void describe_kernel(KernelReport& kernel) const override;
 
+  [[nodiscard]] bool is_warm() const;
+  void seek_lock_with_draft();
+  void run_drafted(Record draft, RunCell order);
   void on_locked() override;
   Time start_clock(Duration already_used = {});
   void proceed(Time deadline, std::optional<std::string> called_off = {});

@@ -70,14 +70,18 @@ bool Turn::asks_about_holder() {
 void Turn::seek_lock() {
   const bool asked = asks_about_holder();
   record_.try_lock(asked, store_deadline(), [this, asked](const LockedRecord::Attempt& attempt) {
-    if (attempt.failure) {
-      on_store_failed(*attempt.failure);
-    } else if (record_.locked()) {
-      open_record(attempt);
-    } else {
-      on_contended(attempt, asked);
-    }
+    after_attempt(attempt, asked);
   });
+}
+
+void Turn::after_attempt(const LockedRecord::Attempt& attempt, bool asked) {
+  if (attempt.failure) {
+    on_store_failed(*attempt.failure);
+  } else if (record_.locked()) {
+    open_record(attempt);
+  } else {
+    on_contended(attempt, asked);
+  }
 }
 
 void Turn::on_contended(const LockedRecord::Attempt& attempt, bool asked) {

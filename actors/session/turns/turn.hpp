@@ -111,8 +111,9 @@ protected:
   /// Empty unless the turn is a cell's.
   [[nodiscard]] virtual std::string own_cell_id() const { return {}; }
 
-  /// These two need the state `AwaitingLock`.
+  /// These three need the state `AwaitingLock`.
   void seek_lock();
+  void after_attempt(const LockedRecord::Attempt& attempt, bool asked);
   OwnerLockWait& lock_wait() { return awaiting_lock()->wait; }
 
   /// These three need a `deadline`. `on_start_ended` follows a start, unless the turn fails.

@@ -55,6 +55,70 @@ TEST_F(SessionCell, DoesNotLeaveIfTheRecordCannotBeWritten) {
   EXPECT_EQ(orders.count<RunCell>(), 2);
 }
 
+TEST_F(SessionCell, ThatIsWarmTakesOneJobBeforeItLeavesAndOneBeforeItsAnswer) {
+  const auto finish_one_job = [this] {
+    ASSERT_EQ(store_jobs.size(), 1);
+    const auto [job, report] = std::move(store_jobs.front());
+    store_jobs.clear();
+    job();
+    session->handle(report.value());
+    EXPECT_THAT(store_jobs, IsEmpty());
+  };
+  run_cell();
+  store_answers = false;
+  const CallId call = execute();
+  EXPECT_EQ(orders.count<RunCell>(), 1);
+  finish_one_job();
+  EXPECT_EQ(orders.last<RunCell>().number, CellNumber{2});
+  EXPECT_EQ(store.record().pending, CellNumber{2});
+  EXPECT_EQ(store.record().busy_until - world.wall_time(),
+            orders.last<RunCell>().deadline - world.clock);
+  cell_succeeds();
+  EXPECT_FALSE(answers.contains(call));
+  finish_one_job();
+  EXPECT_EQ(answers.at(call).status, Status::success);
+  EXPECT_FALSE(store.record().pending);
+  EXPECT_THAT(store.our_locks, IsEmpty());
+}
+
+TEST_F(SessionCell, ThatIsWarmTakesItsNumberFromWhatAnotherHostHasWritten) {
+  run_cell();
+  Record theirs = store.record();
+  theirs.cells = {7};
+  store.put(theirs);
+  execute();
+  EXPECT_EQ(orders.last<RunCell>().number, CellNumber{8});
+}
+
+TEST_F(SessionCell, ThatIsWarmStaysIfItsNumberCannotBeWritten) {
+  run_cell();
+  store.full = true;
+  EXPECT_EQ(answers.at(execute()).error, "disk full. The cell did not run");
+  EXPECT_EQ(orders.count<RunCell>(), 1);
+  EXPECT_THAT(store.our_locks, IsEmpty());
+}
+
+TEST_F(SessionCell, ThatIsWarmLeavesNoMarkIfItsLockComesTooLate) {
+  run_cell();
+  const auto before = store.texts;
+  store_answers = false;
+  const CallId call = execute();
+  pass(settings.connect_timeout);
+  EXPECT_EQ(answers.at(call).ran, Ran::no);
+  store_answers = true;
+  send(Tick{});
+  EXPECT_EQ(store.texts, before);
+  EXPECT_THAT(store.our_locks, IsEmpty());
+}
+
+TEST_F(SessionCell, ReleasesTheLockEvenIfItsEndCannotBeWritten) {
+  const CallId call = begin_cell();
+  store.full = true;
+  cell_succeeds();
+  EXPECT_EQ(answers.at(call).status, Status::success);
+  EXPECT_THAT(store.our_locks, IsEmpty());
+}
+
 TEST_F(SessionCell, FailsWhenTheDirectoryIsSilentForAllOfConnectTimeout) {
   store_answers = false;
   const CallId call = execute();
