@@ -83,19 +83,20 @@ void Trace::flush() {
   if (!wanted_ || entries_.empty()) {
     return;
   }
-  std::string lines;
-  for (const auto& entry : entries_) {
-    lines += line_of(entry);
-    lines += '\n';
-  }
-  const std::size_t events = std::exchange(entries_, {}).size();
+  auto entries = std::exchange(entries_, {});
   if (backlog_ > limits::trace_backlog_events) {
     return;
   }
-  backlog_ += events;
-  threads_.run(lane, [this, events, lines = std::move(lines)]() mutable {
+  backlog_ += entries.size();
+  // A full batch takes milliseconds to turn into text, for which no session should have to wait.
+  threads_.run(lane, [this, entries = std::move(entries)] {
+    std::string lines;
+    for (const auto& entry : entries) {
+      lines += line_of(entry);
+      lines += '\n';
+    }
     append(std::move(lines));
-    backlog_ -= events;
+    backlog_ -= entries.size();
   });
 }
 
