@@ -2,6 +2,8 @@
 
 #include "protocol/schema/record.hpp"
 
+#include <array>
+
 namespace holdfast {
 namespace {
 
@@ -12,8 +14,19 @@ constexpr std::string_view context_opening = R"("backend":"local","context":")";
 constexpr std::size_t digest_length = 16;
 constexpr std::size_t backend_digest_at = 2 * (digest_length + 1);
 
-std::string digest_of_local(const std::string& context) {
+std::string compute_local_digest(const std::string& context) {
   return record_key({.backend = {.context = context}}).substr(backend_digest_at);
+}
+
+// The store asks about the empty context several times for each cell, on every backend. Its digest
+// is kept in an array, which is still there for a host that ends while the program exits.
+std::string digest_of_local(const std::string& context) {
+  static const auto plain = [] {
+    std::array<char, digest_length> digest{};
+    compute_local_digest({}).copy(digest.data(), digest.size());
+    return digest;
+  }();
+  return context.empty() ? std::string(plain.data(), plain.size()) : compute_local_digest(context);
 }
 
 } // namespace

@@ -45,6 +45,9 @@ bool MachineRecords::is_ours(const std::string& text) {
 
 void MachineRecords::look_for_old_file(const std::string& key) {
   const std::string& context = machines()->context();
+  if (const std::lock_guard lock(mutex_); in_use_.contains(key)) {
+    return;
+  }
   // This runs for each cell, and nearly always there is no such file.
   const bool found = ::access(files_.location(key).c_str(), F_OK) == 0 &&
                      files_.read(with_local_key(key, context)).empty() && is_ours(files_.read(key));
