@@ -99,7 +99,18 @@ bool CallAnswers::can_repeat() const {
   return !record_->pending && kept_ && kept_->latest_cell == record_->cell_id;
 }
 
+// Only a load leaves a reset in the record after the latest cell. It may hide that cell's own.
+bool CallAnswers::loaded_since_kept() const {
+  const auto& kernel = record_->kernel;
+  return record_->unreported.reset &&
+         (!kept_->unreported.reset || (kernel && kernel->awaits_first_cell));
+}
+
 void CallAnswers::repeat(const Waiters& waiters, Time give_up) {
+  if (loaded_since_kept()) {
+    // The record now holds the next cell's warning, so only this result can give its own.
+    report_changes(kept_->result, std::exchange(kept_->unreported, {}));
+  }
   // Meanwhile another host may have reported the changes, or a later loss may have replaced them.
   if (!kept_->unreported.empty()) {
     // A later change of another kind is left for the next cell: here it would pass for an older

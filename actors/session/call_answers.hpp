@@ -51,6 +51,7 @@ private:
     std::uint64_t masked = 0;
   };
 
+  [[nodiscard]] bool loaded_since_kept() const;
   /// Returns the calls that took the result, which leaves out those that had been cancelled.
   std::vector<CallId> deliver(const Result& result, const Waiters& waiters);
   void deliver_final(const Result& result, const UnreportedChanges& changes, const Waiters& waiters,
