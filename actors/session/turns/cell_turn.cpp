@@ -90,7 +90,7 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
   } else if (record_->restore_is_due()) {
     restore(state_.emplace<Restoring>(Restoring{}));
   } else if (record_->unreported.stale()) {
-    fail(ErrorCode::restored_stale, stale_cell_error);
+    refuse_stale(deadline);
   } else if (record_->pending) {
     state_.emplace<Watching>(Watching{deadline});
     watch(*record_->pending);
@@ -108,6 +108,17 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
       parts_.kernels.tell(std::move(order));
     });
   }
+}
+
+// A kernel that an earlier call restored may have died since, with values that were set in it. The
+// cell would then be refused twice, so the kernel is first asked about a number that no cell has.
+void CellTurn::refuse_stale(Time deadline) {
+  if (std::exchange(kernel_checked_, true) || !record_->kernel->awaits_first_cell) {
+    fail(ErrorCode::restored_stale, stale_cell_error);
+    return;
+  }
+  state_.emplace<Watching>(Watching{deadline});
+  watch(record_->cells.advance());
 }
 
 void CellTurn::on_start_ended(StartOutcome outcome) {
@@ -134,6 +145,7 @@ void CellTurn::on_operation_ended(OperationEnded end) {
   const std::string directory = record_->kernel->handle.address.directory;
   const auto* gone = std::get_if<Gone>(&end.outcome);
   if (parts_.checkpoint.end_restore(end)) {
+    kernel_checked_ = true;
     proceed(start_clock());
   } else if (const auto* unreached = std::get_if<Unreached>(&end.outcome)) {
     conclude(*unreached, situation(Ran::no));

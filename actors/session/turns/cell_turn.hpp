@@ -63,6 +63,7 @@ private:
   void on_locked() override;
   Time start_clock(Duration already_used = {});
   void proceed(Time deadline, std::optional<std::string> called_off = {});
+  void refuse_stale(Time deadline);
   void run_throwaway(Refusal refusal);
   void give_up_on_kernels(const Death& last, const std::string& directory);
   void call_off(std::string_view reason);
@@ -77,6 +78,8 @@ private:
   std::variant<AwaitingSlot, AwaitingLock, Watching, Starting, Restoring, Running, RunningThrowaway>
       state_;
   std::size_t kernels_started_ = 0;
+  /// This turn has restored the kernel, or asked whether it is alive.
+  bool kernel_checked_ = false;
 };
 
 } // namespace holdfast
