@@ -80,7 +80,8 @@ void check_given_up(Evidence& evidence, const OperationHistory& operation) {
   const bool kernel_ended = std::ranges::any_of(
       evidence.owners().at(call.target).namespaces, [&](const Truth::Namespace* space) {
         return space->died > call.made.time &&
-               (space->died <= end_of(call) || (space->hung && space->born <= end_of(call)));
+               (space->ending.value_or(*space->died) <= end_of(call) ||
+                (space->hung && space->born <= end_of(call)));
       });
   if (!kernel_ended && (operation.failed_with("timeout") || operation.failed_with("unreachable")) &&
       disk != Cargo::Disk::stuck && disk != Cargo::Disk::stuck_at_end &&

@@ -115,6 +115,8 @@ struct Truth {
     /// The total time needed by exit handlers that have not finished.
     Duration exit_work{};
     // Only the simulator knows the rest.
+    /// When it began to end in an orderly way.
+    std::optional<Duration> ending;
     /// It has loaded a checkpoint.
     bool restored = false;
     /// A value has hung it as it was loaded.

@@ -247,6 +247,7 @@ void ModelKernel::leave(std::string_view cause) {
     return;
   }
   leaving_ = cause;
+  simulation_.truth.namespaces[space_].ending = simulation_.now();
   supersede_operation();
   saver_.save_before_end();
   if (cells_.empty()) {
