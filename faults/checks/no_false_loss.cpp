@@ -57,7 +57,9 @@ public:
       }
       return true_cause.empty() || true_cause == name_of(cause) || cause == Cause::unknown ||
              (cause == Cause::restart && restarted) ||
-             (cause == Cause::removed && faults.struck(target_, {container_remove}, {}, time));
+             (cause == Cause::removed &&
+              (faults.struck(target_, {container_remove}, {}, time) ||
+               (traits_of(target_.backend).makes_machines && faults.wiped_by(time))));
     });
   }
 
@@ -75,7 +77,7 @@ private:
               faults.lost_host_writes(target_.owner, time));
     }
     return first_machine_end_ <= time &&
-           (cause == Cause::removed || cause == Cause::restart || cause == Cause::unreachable ||
+           (cause == Cause::removed || cause == Cause::unreachable ||
             (cause == Cause::time_limit && first_time_limit_ <= time));
   }
 

@@ -279,7 +279,9 @@ void ModelConnection::report_dead(ModelKernel* kernel) {
     const bool restarted =
         !opening_.kernel.machine.empty() && opening_.kernel.machine != machine_.identity(made_);
     note_document(Verb::secrets, R"({"secrets":[],"token":""})");
-    answer(Verb::gone, death_json(restarted ? "restart" : "unknown"));
+    // Holdfast restarts no machine that it made, so a sibling has made this one since.
+    const char* cause = made_ ? "removed" : "restart";
+    answer(Verb::gone, death_json(restarted ? cause : "unknown"));
     return;
   }
   if (behind(*kernel)) {
