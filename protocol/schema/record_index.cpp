@@ -16,7 +16,11 @@ std::string state_of(const Record& record, WallTime now) {
   if (record.kernel) {
     return "idle";
   }
-  return record.unreported.loss ? "lost" : "ended";
+  if (record.unreported.loss) {
+    return "lost";
+  }
+  const bool never_started = record.history.empty() && record.cells == CellNumber{};
+  return record.has_machine && never_started ? "pending" : "ended";
 }
 
 /// A closed child's record only reminds the close of its session that there is a machine.

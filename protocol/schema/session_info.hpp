@@ -10,7 +10,7 @@ namespace holdfast {
 struct SessionInfo {
   Target target;
   /// `idle`, `running`, `lost`, `ended` (no kernel, and nothing to report), `closing` (closed, but
-  /// its kernel could not be reached) or `damaged`.
+  /// its kernel could not be reached), `pending` (it awaits its first machine) or `damaged`.
   std::string state;
   std::uint64_t execution_count = 0;
   WallTime last_used;

@@ -185,7 +185,7 @@ struct SessionInfo {
   std::optional<std::string> child;
   /// As `Host::session` takes it, so a secret in it is masked only in `json`.
   std::string backend;
-  /// `idle`, `running`, `lost`, `ended`, `closing`, `elsewhere` or `damaged`.
+  /// `idle`, `running`, `lost`, `pending`, `ended`, `closing`, `elsewhere` or `damaged`.
   std::string state;
   /// These and the other keys of `holdfast sessions --json`.
   std::string json;

@@ -31,6 +31,18 @@ TEST_F(SessionWithMachine, TheRecordNamesTheMachineBeforeItIsAskedFor) {
   EXPECT_EQ(plans.at(worker).engine, record().engine);
 }
 
+TEST_F(SessionWithMachine, IsListedAsPendingUntilItsFirstKernelStarts) {
+  const auto state = [this] { return list_sessions(store, world.wall_time()).at(0).state; };
+  execute();
+  end_job(Unreached{{.code = ErrorCode::pending}});
+  EXPECT_EQ(state(), "pending");
+  run_cell();
+  EXPECT_EQ(state(), "idle");
+  execute();
+  end_job(Gone{{.cause = Cause::removed}}, Ran::yes);
+  EXPECT_EQ(state(), "ended");
+}
+
 TEST_F(SessionWithMachine, OnlyAnOutrightRefusalOfTheFirstRequestProvesThatThereIsNone) {
   const TransportFailure refusal{.outlook = TransportFailure::Outlook::permanent,
                                  .never_connected = true};
