@@ -153,7 +153,7 @@ void ModelKernel::take_pack(const Frame& piece) {
 void ModelKernel::require_packs(const CellOrder& order, bool serves_tools) const {
   const bool has_tools = !simulation_.history->steps[order.step].request.tools.empty();
   for (const runner::Pack& pack : runner::packs) {
-    const bool on_demand = pack.name == "magics" || pack.name == "flow" ||
+    const bool on_demand = pack.name == "magics" || pack.name == "script" || pack.name == "flow" ||
                            pack.name == "operations" || pack.name == "checkpoints";
     const bool needed = (!space().throwaway && !on_demand) || pack.name == "cells" ||
                         (pack.name == "flow" && order.patience) ||
