@@ -42,6 +42,13 @@ Reading StartJob::on_gone(Gone gone) {
   return Reading::understood;
 }
 
+// Repeating a start that was called off could make the machine again after a close has removed it.
+void StartJob::on_link_failed() {
+  if (context().leave_by && traits_of(context().plan.target.backend).makes_machines) {
+    outage().hurry(now());
+  }
+}
+
 Reading StartJob::on_cannot(Refusal refusal) {
   link().close();
   end(std::move(refusal));

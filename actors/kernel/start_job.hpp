@@ -22,6 +22,7 @@ private:
   };
 
   void work_link(Time now) override { context().work_link(now, opening_); }
+  void on_link_failed() override;
   [[nodiscard]] std::string goal() const override { return "its start"; }
 
   Opening opening_;
