@@ -32,5 +32,16 @@ TEST_F(OnAMadeMachine, AStartThatRunsOutOfTimeInMidAttemptStillGivesTheQueuesRea
   EXPECT_FALSE(unreached.only_attempt);
 }
 
+TEST_F(OnAMadeMachine, AStartThatWasCalledOffDoesNotAskForItsMachineAgain) {
+  KernelPlan plan = plan_for(Wire::stream, std::nullopt);
+  plan.target.backend = {BackendKind::slurm, "slurm://"};
+  use(std::move(plan));
+  kernel->handle(StartKernel{{.id = "first-id"}, {}, world.clock + 20s, world.clock + 85s});
+  kernel->handle(Leave{});
+  drop({.code = ErrorCode::pending, .never_connected = true});
+  EXPECT_TRUE(kernel->stopped());
+  EXPECT_EQ(port.commands.size(), 1);
+}
+
 } // namespace
 } // namespace holdfast::fakes
