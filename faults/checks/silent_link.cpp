@@ -19,6 +19,18 @@ const CellHistory* cell_on(const OwnerHistory& owner, const Truth::Link& link, D
                                                                                     : nullptr;
 }
 
+/// Whether a stall was over in time for another command's late bytes to count as a sign of life.
+bool others_came_late(const Evidence& evidence, const Truth::Link& link, Duration from,
+                      Duration to) {
+  const auto came_after_stall = [&](const Truth::Link& other) {
+    const auto first = std::ranges::upper_bound(other.heard, from + 1s);
+    return other.host == link.host && other.target.backend == link.target.backend &&
+           first != other.heard.end() && *first < to;
+  };
+  return evidence.faults().struck({Fault::Kind::ssh_stall}, from, to) &&
+         std::ranges::any_of(evidence.truth().links, came_after_stall);
+}
+
 } // namespace
 
 /// A host that follows a cell closes a command that has answered and then falls silent.
@@ -40,7 +52,9 @@ void check_silent_link(Evidence& evidence) {
       const Duration to = std::min(next, end_of(*cell->call));
       // On a slow link, other commands' traffic counts as a sign of life. A slow disk delays the
       // answer. A pause makes other commands' traffic late too, so the silence may start over once.
-      const Duration restart = faults.struck({container_pause}, from, to) ? allowed : Duration{};
+      const bool starts_over = faults.struck({container_pause}, from, to) ||
+                               others_came_late(evidence, link, from, std::min(to, from + allowed));
+      const Duration restart = starts_over ? allowed : Duration{};
       if (to - from > allowed + restart + faults.suspended(link.host, from, to) &&
           !faults.struck({slow_link, state_dir_slow}, from, to)) {
         evidence.report(cell->call->step, "its link was silent for " + describe(to - from) +
