@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(holdfast VERSION 0.1.0 DESCRIPTION "Persistent Python kernels on any machine" LANGUAGES CXX)
+project(holdfast VERSION 0.2.0 DESCRIPTION "Persistent Python kernels on any machine" LANGUAGES CXX)
 
 # First, because a parent project may have modules of the same names.
 list(PREPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")

@@ -20,13 +20,16 @@ void StreamLink::work(Time now, const Opening& opening, const Needs& needs) {
 }
 
 void StreamLink::rest(Time now) {
+  if (!dialer_.resting()) {
+    rest_began_ = now;
+  }
   if (const auto due = resting_ping_time(); due && now >= *due) {
     // The offset tells the kernel that this is no sign of a host that waits for an operation.
     std::string ping;
     append_frame(ping, {.verb = Verb::ping, .offset = 1});
     dialer_.write(std::move(ping), true);
     pinged_at_rest_ = true;
-    if (kept_while_idle_) {
+    if (kept_while_idle_ && now <= rest_began_ + limits::longest_rest) {
       dialer_.prolong_rest(now);
     }
   }

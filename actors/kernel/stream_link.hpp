@@ -56,6 +56,7 @@ private:
   /// The `pull` frames as the present command last had them.
   std::vector<Frame> pulled_;
   Time last_ping_;
+  Time rest_began_;
   bool ping_wanted_ = false;
 };
 

@@ -5,9 +5,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// As the docs say: how often a resting stream is pinged, and how long any backend keeps one.
+/// As the docs say: how often a resting stream is pinged, and how long one is kept.
 constexpr Duration resting_ping_period = 15s;
-constexpr Duration shortest_kept_link = 60s;
+constexpr Duration paid_link_kept = 60s;
+constexpr Duration free_link_kept = 24h;
 
 /// When the first fault struck, or a host first took a command for dead.
 Duration first_trouble(const Evidence& evidence) {
@@ -66,21 +67,22 @@ void check_warm_link(Evidence& evidence) {
     if (traits_of(target.backend).run_by_caller) {
       continue;
     }
-    const bool kept = !traits_of(target.backend).may_charge_for_commands;
+    const Duration kept =
+        traits_of(target.backend).may_charge_for_commands ? paid_link_kept : free_link_kept;
     // Any other kind of call, and any other host, may rightly cost the link.
-    const auto other = std::ranges::find_if(owner.calls, [&](const Call* call) {
-      return !ran_in_kernel(evidence, *call) || call->host != owner.calls.front()->host;
+    const auto& calls = owner.calls;
+    const auto other = std::ranges::find_if(calls, [&](const Call* call) {
+      return !ran_in_kernel(evidence, *call) || call->host != calls.front()->host;
     });
-    const Duration until =
-        std::min(trouble, other != owner.calls.end() ? (*other)->made.time : never);
+    const Duration until = std::min(trouble, other != calls.end() ? (*other)->made.time : never);
     const Call* last = nullptr;
-    for (const Call* call : owner.calls) {
+    for (const Call* call : calls) {
       if (end_of(*call) >= until) {
         break;
       }
       const Duration pause = last != nullptr ? call->made.time - end_of(*last) : Duration{};
       // After a second, nothing that the last cell asked for is still on its way.
-      if (pause > 1s && call->result->kernel.reused && (kept || pause < shortest_kept_link - 1s)) {
+      if (pause > 1s && call->result->kernel.reused && pause < kept - 1s) {
         check_sent_at_once(evidence, *call);
       }
       last = call;

@@ -192,6 +192,9 @@ inline constexpr auto trusted_quiet = 1s;
 inline constexpr auto last_attempt = 2s;
 /// An idle link is let go after this long if it may keep a paid sandbox awake, or does not answer.
 inline constexpr auto idle_link = 60s;
+/// Any other idle link is let go after this long, so that a kernel which never idles out does not
+/// hold a connection for ever.
+inline constexpr auto longest_rest = 24h;
 /// A `files` command waits this long on the far side, which leaves room to return within 2 s.
 inline constexpr auto poll_wait = 1500ms;
 /// A command that has printed its whole reply gets this long to exit, before the next one starts.

@@ -99,9 +99,9 @@ trap '' USR1
 export HOLDFAST_JOB=$machine-\$SLURM_JOB_ID HOLDFAST_CHECKPOINTS=$(quoted "$store")
 export HOLDFAST_KEEPER=\$HOLDFAST_JOB-kernels
 # What the interpreter says before slurm_job.py runs is kept for the host, if the folder is there.
-exec 4>&2
+exec 4>&2 5>&1
 true >"\$HOLDFAST_CHECKPOINTS/errors-\$SLURM_JOB_ID" &&
-  exec 2>"\$HOLDFAST_CHECKPOINTS/errors-\$SLURM_JOB_ID"
+  exec >"\$HOLDFAST_CHECKPOINTS/errors-\$SLURM_JOB_ID" 2>&1
 $exec_python -c 'import sys;sys.version_info<(3,8) and sys.exit("it is older than 3.8")
 m=sys.modules["keeper"]=type(sys)("keeper")
 exec(open(3,"rb").read(),vars(m));exec(sys.stdin.buffer.read())' \\

@@ -28,7 +28,8 @@ SLURM_SECONDS = 10.0
 HURRIED_SLURM_SECONDS = 2.0
 REQUEST_BYTES = 1 << 16
 STREAMS = 3
-JOB_STDERR = 4
+# Where the batch script put the job's own stdout and stderr aside.
+JOB_STREAMS = {1: 5, 2: 4}
 
 
 class JobKeeper(Keeper):
@@ -50,9 +51,10 @@ class JobKeeper(Keeper):
 
     def serve(self) -> None:
         self.note("began")
-        # The batch script had stderr go to a file, in case this never ran.
-        os.dup2(JOB_STDERR, 2)
-        os.close(JOB_STDERR)
+        # The batch script had both streams go to a file, in case this never ran.
+        for stream, kept in JOB_STREAMS.items():
+            os.dup2(kept, stream)
+            os.close(kept)
         with suppress(OSError):
             os.remove(f"{os.path.dirname(self.notes)}/errors-{self.job}")
         self.look()

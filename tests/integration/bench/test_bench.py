@@ -68,7 +68,7 @@ class Bench(unittest.TestCase):
     def test_an_unknown_name_is_refused_with_the_known_ones(self):
         done = self.bench("warm")
         self.assertEqual(done.returncode, 2)
-        self.assertIn("'warm'; choose from local, ssh", done.stderr)
+        self.assertRegex(done.stderr, "'warm'; choose from .*local, ssh")
 
     def test_a_target_bounds_the_ratio_or_else_the_figure(self):
         self.assertEqual(cells_of(Row("a", "s", 0.003, Target(1.25), "b", 0.0005)),

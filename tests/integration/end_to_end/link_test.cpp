@@ -41,13 +41,8 @@ TEST_P(Link, NoPythonAndABrokenOneAreToldApartInTheirOwnWords) {
   const auto broken =
       cell("1", {{"python", far_script("broken", "print('no libfoo')\nraise SystemExit(3)")}});
   EXPECT_EQ(broken["ran"], "no");
-  if (GetParam().place == Place::slurm) {
-    // There it fails as the job's own script, whose output no host sees.
-    EXPECT_THAT(broken.value("error", ""), HasSubstr("ended as FAILED"));
-  } else {
-    EXPECT_EQ(broken["error_code"], "start_failed");
-    EXPECT_THAT(broken.value("error", ""), HasSubstr("(exit code 3): no libfoo"));
-  }
+  EXPECT_EQ(broken["error_code"], "start_failed");
+  EXPECT_THAT(broken.value("error", ""), HasSubstr("(exit code 3): no libfoo"));
 
   const auto homeless = cell("1", {{"cwd", work + "/missing"}});
   EXPECT_TRUE(has(homeless, R"("error_code": "start_failed", "ran": "no")"));

@@ -199,6 +199,7 @@ class OtherTraces(SimTest):
                 missed.append(scenario.stem)
         self.assertEqual(sorted(missed), [
             "checkpoint_hangs_its_loader", "checkpoint_kills_its_loader", "late_cancel",
+            "restore_behind_unread_loss", "restore_behind_unread_reset",
             "save_restore_fork", "two_machines_one_home", "value_lost"])
 
     def test_of_a_long_trace_the_latest_calls_are_taken(self):

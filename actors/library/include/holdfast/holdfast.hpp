@@ -335,7 +335,7 @@ private:
   std::unique_ptr<State> state_;
 };
 
-/// Such as "0.1.0".
+/// Such as "0.2.0".
 std::string_view version();
 
 } // namespace holdfast_v1

@@ -176,6 +176,14 @@ TEST_F(OnAStream, ALinkThatMayCostMoneyIsLetGoAMinuteAfterItsLastJob) {
   }
 }
 
+TEST_F(OnAStream, AnyOtherLinkIsLetGoADayAfterItsLastJob) {
+  greet();
+  rest_in_touch(static_cast<int>(limits::longest_rest / limits::resting_ping));
+  EXPECT_FALSE(port.latest().dropped);
+  rest_in_touch(static_cast<int>(limits::idle_link / limits::resting_ping));
+  EXPECT_TRUE(port.latest().dropped);
+}
+
 TEST_F(OnAStream, ARestingLinkThatEndsIsNotTakenBackFromAnotherHost) {
   greet();
   rest_for(1s);
