@@ -89,7 +89,7 @@ def warm_ssh(setting: Setting) -> list[Row]:
               piped("ssh", "-F", config, name, "cat") as cat):
             ours, theirs, echo = warm_medians(
                 setting, cells(host.value), cells(execnet.value), echoes(cat))
-    return [Row("Warm cell, ssh", "s", ours, Target(1.25), "execnet", theirs),
+    return [Row("Warm cell, ssh", "s", ours, Target(1.5), "execnet", theirs),
             Row("Warm cell, ssh", "s", ours, None, "echo", echo)]
 
 

@@ -178,7 +178,11 @@ TEST_F(OnAStream, ALinkThatMayCostMoneyIsLetGoAMinuteAfterItsLastJob) {
 
 TEST_F(OnAStream, AnyOtherLinkIsLetGoADayAfterItsLastJob) {
   greet();
-  rest_in_touch(static_cast<int>(limits::longest_rest / limits::resting_ping));
+  // Finding each ping's number would read all that the command was ever sent.
+  for (auto pings = limits::longest_rest / limits::resting_ping; pings > 0; --pings) {
+    rest_for(limits::resting_ping);
+    link->heard({Verb::pong}, world.clock);
+  }
   EXPECT_FALSE(port.latest().dropped);
   rest_in_touch(static_cast<int>(limits::idle_link / limits::resting_ping));
   EXPECT_TRUE(port.latest().dropped);
