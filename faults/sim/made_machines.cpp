@@ -141,6 +141,13 @@ void MadeMachines::start_soon(std::size_t machine) {
   }
 }
 
+void MadeMachines::kernel_spawned(ModelKernel& kernel, std::size_t machine) {
+  if (truth(machine).ending) {
+    cluster_.later(simulation_.prng.up_to(1ms),
+                   [this, &kernel, machine] { send_away(kernel, machine); });
+  }
+}
+
 void MadeMachines::kernel_ended(const Truth::Namespace& space) {
   const auto& idle = simulation_.history->settings.idle_timeout;
   if (space.machine && space.cause == "idle") {
@@ -168,9 +175,14 @@ void MadeMachines::wind_down(std::size_t machine, std::string_view cause) {
   truth(machine).ending = simulation_.now();
   truth(machine).cause = cause;
   for (ModelKernel* kernel : cluster_.kernels_on(machine)) {
-    kernel->leave(cause == "closed" ? "removed" : cause);
+    send_away(*kernel, machine);
   }
   end_when_quiet(machine);
+}
+
+void MadeMachines::send_away(ModelKernel& kernel, std::size_t machine) {
+  const std::string_view cause = truth(machine).cause;
+  kernel.leave(cause == "closed" ? "removed" : cause);
 }
 
 void MadeMachines::end_when_quiet(std::size_t machine) {

@@ -22,6 +22,8 @@ public:
 
   void inject(const Fault& fault, const Owner& victim);
   void heal();
+  /// A command that got in before its machine began to end may start a kernel after that.
+  void kernel_spawned(ModelKernel& kernel, std::size_t machine);
   void kernel_ended(const Truth::Namespace& space);
 
 private:
@@ -43,6 +45,7 @@ private:
   void leave_unless_used(std::size_t machine, Duration delay);
   /// Has the kernels end in order, and the machine after them and their saves.
   void wind_down(std::size_t machine, std::string_view cause);
+  void send_away(ModelKernel& kernel, std::size_t machine);
   void end_when_quiet(std::size_t machine);
   void end(std::size_t machine, std::string_view cause);
   void report(std::string_view what, std::size_t machine, Facts facts = {});

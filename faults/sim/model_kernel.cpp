@@ -34,6 +34,9 @@ ModelKernel::ModelKernel(ModelMachine& machine, const Target& target, KernelAddr
   }
   report(throwaway ? "throwaway_spawned" : "kernel_spawned", std::nullopt);
   idle_after(spawn_options.claim);
+  if (made) {
+    machine_.made().kernel_spawned(*this, *made);
+  }
 }
 
 const ModelCell* ModelKernel::latest_cell() const {
