@@ -131,9 +131,11 @@ public:
     const Settings& settings = simulation_.history->settings;
     run_until([] { return false; },
               now() + settings.connect_timeout + settings.reconnect_grace + 200s);
-    // A machine that a late request made may have to wait out the idle limit.
+    // A machine that a late request made may have to wait out the idle limit, which starts only
+    // when an operation that its host abandoned has run out of time.
     if (!simulation_.truth.machines.empty() && settings.idle_timeout) {
-      run_until([] { return false; }, now() + 2 * *settings.idle_timeout);
+      run_until([] { return false; },
+                now() + settings.connect_timeout + settings.timeout + 2 * *settings.idle_timeout);
     }
     auto& leftovers = simulation_.truth.leftovers;
     const auto add = [&](const std::vector<std::string>& more) {
