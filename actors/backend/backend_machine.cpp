@@ -123,8 +123,9 @@ void BackendMachine::on(DropCommand order) {
   if (const auto queued = find_queued(order.command); queued != queue_.end()) {
     queue_.erase(queued);
   }
-  const bool distrusted = order.distrust && running_.contains(order.command);
-  forget(order.command, order.distrust);
+  const bool distrusted = (order.distrust && running_.contains(order.command)) ||
+                          (order.owner_failed && attempts_.contains(order.command));
+  forget(order.command, distrusted);
   if (distrusted && (traits_of(address_).shares_connection || !address_.via.empty())) {
     expire_expendable_attempts();
   }

@@ -25,7 +25,7 @@ private:
   void let_go() override {
     if (*failed() && !engine().halted) {
       for (const CommandId command : commands_) {
-        tell(backend_, DropCommand{command});
+        tell(backend_, DropCommand{.command = command, .owner_failed = true});
       }
     }
     session_ = nullptr;

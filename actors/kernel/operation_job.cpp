@@ -138,7 +138,7 @@ Reading OperationJob::on_operated(Offered& offered, Operated operated) {
                     (!offered.stopping || order_.request->has_input);
   if (done) {
     offered.begun = true;
-    finish(OperationDone{});
+    finish(OperationDone{operated.values});
   } else if (offered.stopping) {
     finish(*offered.stopping);
   } else if (!declined) {

@@ -132,6 +132,8 @@ void CallAnswers::repeat(const Waiters& waiters, Time give_up) {
       loss && result.kernel.cause == loss->cause && result.kernel.note.starts_with(loss->note)) {
     changes.loss = loss;
   }
+  changes.throwaway |=
+      record_->unreported.throwaway && result.kernel.note.starts_with(notes::throwaway_untold());
   deliver_final(result, changes, waiters, give_up);
 }
 

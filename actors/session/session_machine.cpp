@@ -13,6 +13,9 @@ SessionMachine::SessionMachine(Services& services, SessionPort& port, const Sett
 // While the state directory is waited for, other messages wait too. So a step that writes the
 // record and then acts is as good as atomic, and only this owner is held up.
 void SessionMachine::handle(ToSession message) {
+  if (const auto* cell = std::get_if<Execute>(&message)) {
+    newest_cell_ = cell->call;
+  }
   if (std::holds_alternative<StoreJobDone>(message) || std::holds_alternative<Tick>(message) ||
       !parts_.jobs.busy()) {
     dispatch(std::move(message));
@@ -58,6 +61,17 @@ void SessionMachine::refuse_waiting_cells() {
   for (const QueuedCall& call : cells) {
     parts_.answers.turn_away(call, ErrorCode::restored_stale, stale_cell_error);
   }
+  if (const auto& checkpoint = parts_.record->checkpoint; afresh && checkpoint) {
+    spared_ = SparedCells{newest_cell_, checkpoint->terms.place.id};
+  }
+}
+
+// The call that was to replace the stale variables may have failed, or been called off.
+bool SessionMachine::was_spared_in_vain(const QueuedCall& call) const {
+  const Execute* cell = call.cell();
+  const auto& checkpoint = parts_.record->checkpoint;
+  return spared_ && cell != nullptr && !cell->request->reset && cell->call <= spared_->newest &&
+         checkpoint && checkpoint->terms.place.id == spared_->checkpoint;
 }
 
 // Does whatever has become due. Each step may start a store job, and the rest then waits for that.
@@ -70,8 +84,12 @@ void SessionMachine::advance() {
     turn_ = nullptr;
     turns_.emplace<std::monostate>();
   }
-  if (turn_ == nullptr && !parts_.queue.empty()) {
-    begin_turn(parts_.queue.pop());
+  while (turn_ == nullptr && !parts_.queue.empty()) {
+    if (QueuedCall call = parts_.queue.pop(); was_spared_in_vain(call)) {
+      parts_.answers.turn_away(call, ErrorCode::restored_stale, stale_cell_error);
+    } else {
+      begin_turn(std::move(call));
+    }
   }
   if (parts_.jobs.busy()) {
     return;

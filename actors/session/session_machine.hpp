@@ -52,6 +52,7 @@ private:
   void dispatch(ToSession message);
   void advance();
   void refuse_waiting_cells();
+  [[nodiscard]] bool was_spared_in_vain(const QueuedCall& call) const;
   void begin_turn(QueuedCall call);
   void report_idle();
   void stop_when_alone();
@@ -66,6 +67,15 @@ private:
   Turn* turn_ = nullptr;
   /// Messages that came while the state directory was being waited for.
   std::list<ToSession> held_;
+  /// Cells that were not refused for stale variables, since a call ahead of them would replace
+  /// those.
+  struct SparedCells {
+    CallId newest{};
+    /// The id of the stale variables' checkpoint, which goes when they are replaced.
+    std::string checkpoint;
+  };
+  std::optional<SparedCells> spared_;
+  CallId newest_cell_{};
   /// How many of the host's orders it has handled, and what it last told the host when idle.
   std::uint64_t orders_ = 0;
   std::optional<std::pair<std::uint64_t, bool>> reported_;

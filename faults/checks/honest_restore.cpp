@@ -62,11 +62,18 @@ private:
     std::erase_if(debts_, [&](const Debt& debt) { return debt.since < time; });
   }
 
+  /// What a dead host had sent may reach a restored kernel while a reset is on its way there.
+  [[nodiscard]] bool began_before_fresh_start(const NamespaceUse& first) const {
+    const Truth::Namespace& space = evidence_.truth().namespaces[first.space];
+    return first.at < fresh_since_ ||
+           (space.restored && space.born < fresh_since_ && end_of(*first.call) <= fresh_since_);
+  }
+
   void take(const NamespaceUse& use) {
     const auto [entry, is_first] = first_uses_.try_emplace(use.space, &use);
     const NamespaceUse& first = *entry->second;
     const bool is_cell = use.kind == Step::Kind::cell;
-    if (first.at < fresh_since_) {
+    if (began_before_fresh_start(first)) {
       if (is_cell && use.call->turns.front().time > fresh_since_) {
         report(use, "it ran on variables from before a reset, a close or a `restore`");
       }

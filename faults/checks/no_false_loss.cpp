@@ -59,7 +59,8 @@ public:
              (cause == Cause::restart && restarted) ||
              (cause == Cause::removed &&
               (faults.struck(target_, {container_remove}, {}, time) ||
-               (traits_of(target_.backend).makes_machines && faults.wiped_by(time))));
+               (traits_of(target_.backend).makes_machines &&
+                (faults.wiped_by(time) || evidence_.closing(target_.owner, died, time)))));
     });
   }
 

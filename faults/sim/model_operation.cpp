@@ -134,7 +134,12 @@ void ModelOperation::load() {
 }
 
 void ModelOperation::succeed() {
-  outcome = {json_text({{"bytes", output_.size()}}), output_.size()};
+  Json document = json_object();
+  document["bytes"] = output_.size();
+  if (order_.kind == Step::Kind::set && host_.saver().values_set() > 0) {
+    document["values"] = host_.saver().values_set();
+  }
+  outcome = {json_text(document), output_.size()};
   if (Truth::Work* truth = work()) {
     truth->ended = simulation_.now();
     truth->done = true;

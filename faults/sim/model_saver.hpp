@@ -25,6 +25,7 @@ public:
   /// A cell that could not be set up is not `counted`.
   void cell_ended(bool counted);
   void value_set();
+  [[nodiscard]] std::uint64_t values_set() const { return count_.sets; }
   void changed();
   /// The kernel has begun an orderly end.
   void save_before_end();

@@ -33,6 +33,8 @@ struct DropCommand {
   CommandId command;
   /// Later commands must avoid its connection.
   bool distrust = false;
+  /// Its actor has failed and can't say, so the connection is avoided if it has not answered.
+  bool owner_failed = false;
 };
 
 // From the world.

@@ -125,7 +125,10 @@ struct OperationExtended {
 };
 
 /// The far side has succeeded, and the host's end has been committed.
-struct OperationDone {};
+struct OperationDone {
+  /// As in `Operated`.
+  std::uint64_t values = 0;
+};
 
 /// `Aborted` if it was stopped, and `Overdue` if nothing moved for too long.
 using OperationOutcome =

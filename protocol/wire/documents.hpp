@@ -195,6 +195,8 @@ struct Finished {
 struct Operated {
   /// The length of the output, after a success.
   std::uint64_t bytes = 0;
+  /// After a `set` in a kernel that saves: how many values it has been given.
+  std::uint64_t values = 0;
   std::optional<OperationFailure> failure;
   /// With the code `declined`: what a new offer has to pass.
   OperationSerial operations;

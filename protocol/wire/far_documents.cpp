@@ -85,7 +85,7 @@ Finished read_finished(const JsonFields& json) {
 
 Operated read_operated(const JsonFields& json) {
   if (!json.has("error_code")) {
-    return {.bytes = json.count("bytes")};
+    return {.bytes = json.count("bytes"), .values = json.has("values") ? json.count("values") : 0};
   }
   Operated end{.failure = OperationFailure{json.text("error_code"),
                                            json.optional_text("error").value_or("")}};

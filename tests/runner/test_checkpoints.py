@@ -29,6 +29,12 @@ class Restoring(CheckpointTest):
         self.assertEqual(self.restore()["values_missed"], 0)
         self.assertEqual(self.value("x"), "5")
 
+    def test_a_set_says_how_many_the_kernel_has_counted(self):
+        terms = {"checkpoint": self.setting}
+        self.set("x", b"5", terms=terms)
+        self.assertEqual(self.operate("set", {"name": "x"}, b"{", terms=terms).code, "not_json")
+        self.assertEqual(self.operate("set", {"name": "x"}, b"6", terms=terms).outcome["values"], 2)
+
 
 class RestoringOverFiles(Restoring):
     wire = "files"

@@ -54,9 +54,10 @@ void CellTurn::begin() {
 
 // Whether the record, as this host left it, needs only the cell's number before the cell can go.
 bool CellTurn::is_warm() const {
-  return record_.is_settled() && record_->kernel && !record_->kernel->awaits_first_cell &&
-         !record_->pending && !record_->closed && !record_->restore_is_due() &&
-         record_->unreported.empty() && !plan_.request().reset && parts_.checkpoint.is_set_up();
+  return record_.is_settled() && record_->kernel && record_->kernel->executions > 0 &&
+         !record_->kernel->awaits_first_cell && !record_->pending && !record_->closed &&
+         !record_->restore_is_due() && record_->unreported.empty() && !plan_.request().reset &&
+         parts_.checkpoint.is_set_up();
 }
 
 // Each job is a trip to another thread and back, so a warm cell's number is written by the job that
@@ -137,8 +138,8 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
     watch(*record_->pending);
   } else {
     state_.emplace<Running>(Running{deadline, CellOutput(plan_.order())});
-    if (record_->kernel->awaits_first_cell) {
-      // The record was synced when an operation started the kernel, and says that it holds nothing.
+    if (record_->kernel->executions == 0 || record_->kernel->awaits_first_cell) {
+      // If an earlier call started the kernel, the record on disk may say that it holds nothing.
       record_.sync_next_save();
     }
     parts_.checkpoint.begin_saving();

@@ -166,9 +166,11 @@ void OperationTurn::on_operation_ended(OperationEnded end) {
     });
     return;
   }
-  if (std::holds_alternative<OperationDone>(end.outcome) && order_.request->sets_variables &&
-      record_->checkpoint) {
-    ++record_->checkpoint->values_set;
+  if (const auto* done = std::get_if<OperationDone>(&end.outcome);
+      done != nullptr && order_.request->sets_variables && record_->checkpoint) {
+    // The kernel also counts those whose success no host heard of, and so does its checkpoint.
+    std::uint64_t& count = record_->checkpoint->values_set;
+    count = std::max(count + 1, done->values);
   }
   if (end.ran == Ran::yes) {
     note_packs_arrived(*record_->kernel, std::get<Operating>(state_).packs);

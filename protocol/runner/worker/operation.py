@@ -100,6 +100,8 @@ def perform(send: Callable[[bytes], None], index: int, terms: Json) -> None:
             cleanup()
         if context.checkpoints and channel.committed and terms["kind"] in CHANGING_VARIABLES:
             context.checkpoints.end_change()
+            if terms["kind"] == "set" and "bytes" in outcome:
+                outcome["values"] = context.checkpoints.values
         channel.report("end", outcome)
         channel.close()
     finally:
