@@ -27,6 +27,10 @@ public:
     }
     for (const CellHistory& cell : owner.cells) {
       add_abandonment(cell);
+      if (const auto& result = cell.call->result;
+          result && result->kernel.mode == KernelMode::per_call) {
+        first_fallback_ = std::min(first_fallback_, cell.turn().time);
+      }
     }
   }
 
@@ -48,6 +52,11 @@ public:
          faults.struck({no_fork, read_only_disk, disk_full, kernel_dies_with_command}, {}, time))) {
       return true;
     }
+    // The record tells of a throwaway process before it starts, and then takes that back.
+    if (cause == Cause::exit && first_fallback_ <= time &&
+        faults.lost_host_writes(target_.owner, time)) {
+      return true;
+    }
     const bool restarted = faults.struck({container_restart, container_remove}, {}, time);
     return std::ranges::any_of(first_deaths_, [&](const auto& death) {
       const auto& [true_cause, died] = death;
@@ -60,7 +69,8 @@ public:
              (cause == Cause::removed &&
               (faults.struck(target_, {container_remove}, {}, time) ||
                (traits_of(target_.backend).makes_machines &&
-                (faults.wiped_by(time) || evidence_.closing(target_.owner, died, time)))));
+                (faults.wiped_by(time) || faults.struck({clock_jump}, died, time) ||
+                 evidence_.closing(target_.owner, died, time)))));
     });
   }
 
@@ -123,6 +133,7 @@ private:
   Duration first_outlasted_grace_ = never;
   Duration first_unsettled_ = never;
   Duration first_throwaway_ = never;
+  Duration first_fallback_ = never;
   Duration first_machine_end_ = never;
   Duration first_time_limit_ = never;
   Duration first_past_idle_limit_ = never;
@@ -130,13 +141,15 @@ private:
 
 /// The cell that tells where a loss belongs in the order of cells, or null if that is not known.
 /// After a power cut has rolled the record back and the kernel's files are gone, a `wait` may name
-/// an earlier cell than the latest.
+/// an earlier cell than the latest. A session that fails may number a cell and never note its turn.
 const CellHistory* placed_subject(const Evidence& evidence, const Call& call) {
   const CellHistory* subject = evidence.subject_of(call);
   const bool may_be_behind =
       subject != nullptr && subject->call != &call && call.result->ran == Ran::unknown &&
       evidence.faults().struck({power_cut}, subject->turn().time, call.answers[0].time);
-  return may_be_behind ? nullptr : subject;
+  const bool has_no_turn =
+      subject != nullptr && subject->call != &call && subject->call->turns.empty();
+  return may_be_behind || has_no_turn ? nullptr : subject;
 }
 
 /// One result that says `state_lost`, with a check for each way in which that could be false.

@@ -40,10 +40,12 @@ bool met_unfinished_close(const Evidence& evidence, const Call& call) {
          std::ranges::any_of(evidence.truth().namespaces, ends_during_call);
 }
 
-/// Whether the cell met another host's lock after the date had jumped or a host had slept. The
+/// Whether the call met another host's lock after the date had jumped or a host had slept. The
 /// holder can then be past the deadline that it wrote down, which the docs answer with `busy`.
 bool took_busy_host_for_stuck(const Evidence& evidence, const Call& call) {
-  return call.result->error_code == ErrorCode::busy && call.turns.empty() &&
+  const bool busy = call.result ? call.result->error_code == ErrorCode::busy
+                                : call.operated->failure->code == name_of(ErrorCode::busy);
+  return busy && call.turns.empty() &&
          evidence.faults().struck({Fault::Kind::clock_jump, Fault::Kind::host_suspend}, {},
                                   call.made.time);
 }
@@ -128,6 +130,7 @@ void check_recovers(Evidence& evidence) {
     for (const OperationHistory& operation : owner.operations) {
       const Call& call = *operation.call;
       if (call.healed && call.operated && call.operated->failure &&
+          !took_busy_host_for_stuck(evidence, call) &&
           !met_ending_machine(owner, call, operation.failed_with("pending"))) {
         evidence.report(call.step,
                         "with every fault over, it failed: " + call.operated->failure->message);

@@ -286,6 +286,10 @@ void CellTurn::after_orphan(Watching& orphan, const CellEnded& end) {
 void CellTurn::after_own_cell(Running& own, const CellEnded& end) {
   const auto* superseded = std::get_if<Superseded>(&end.outcome);
   const auto* gone = std::get_if<Gone>(&end.outcome);
+  if (end.ran == Ran::yes) {
+    // A link that was kept open brings no greeting to show this.
+    parts_.losses.found_alive();
+  }
   if (superseded != nullptr) {
     catch_up(*superseded);
   }

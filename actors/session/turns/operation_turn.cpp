@@ -150,6 +150,9 @@ void OperationTurn::on_operation_ended(OperationEnded end) {
     after_restore(std::move(end));
     return;
   }
+  if (end.ran == Ran::yes) {
+    parts_.losses.found_alive();
+  }
   if (std::get<Operating>(state_).first_values && end.ran == Ran::no) {
     record_->kernel->given_values = false;
   }

@@ -234,7 +234,7 @@ class Variables(FilesTest):
         self.assertIn("[STATE LOST. ", "".join(map(text_of, answers)))
 
     def test_a_loss_opens_the_list_and_is_still_told_by_the_next_cell(self):
-        model = self.files()
+        model = self.files("--checkpoint", "off")
         kernel = int(model.value("import os; x = 1; os.getpid()"))
         os.kill(kernel, signal.SIGKILL)
         wait_until(lambda: not is_running(kernel), "the kernel is dead")
