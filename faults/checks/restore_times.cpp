@@ -48,7 +48,10 @@ void RestoreTimes::check(Evidence& evidence, const Call& call, Duration end) con
     const auto turn = std::ranges::upper_bound(call.turns, began);
     const Duration ended = turn != call.turns.end() ? turn->time : end;
     const Duration moved = std::max(began.time, load_last_moved(owner, ended));
-    const Duration bound = operation_bound(evidence, call, moved, ended);
+    // The host's end takes the restore's output as a disk job, and that too counts as a move.
+    const int waits =
+        evidence.faults().struck({Fault::Kind::state_dir_slow}, began.time, ended) ? 2 : 1;
+    const Duration bound = waits * operation_bound(evidence, call, moved, ended);
     if (const Duration took = ended - moved - evidence.faults().suspended(call.host, moved, ended);
         took > bound + evidence.truth().tolerance) {
       evidence.report(call.step, "its restore took " + describe(took) +

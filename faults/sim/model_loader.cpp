@@ -79,7 +79,8 @@ void ModelLoader::open_checkpoint(const OperationOrder::Holder& holder) {
   folder.writer = saver_.kernel();
   if (folder.saved && folder.failed_loads >= 2) {
     host_.report("checkpoint_given_up", std::nullopt);
-    machine_.checkpoints().truth_of(folder).destroyed = machine_.simulation().now();
+    auto& destroyed = machine_.checkpoints().truth_of(folder).destroyed;
+    destroyed = destroyed.value_or(machine_.simulation().now());
     folder.saved.reset();
     answer(R"({"reason":"loading it killed two kernels","kept":"/kept"})");
     return;
