@@ -304,14 +304,21 @@ class MadePod(ClusterTest):
 
     def test_a_pod_that_cannot_start_says_why(self):
         def queued():
-            flags = [overrides(nodeSelector={"has": "gpu"}), "--connect-timeout=3"]
+            # Only the scheduler judges this. A node would refuse the pod if it had not yet heard
+            # of a new label of its own.
+            beside = {"labelSelector": {"matchLabels": {"is": "partner"}},
+                      "topologyKey": "kubernetes.io/hostname"}
+            affinity = {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [beside]}}
+            flags = [overrides(affinity=affinity), "--connect-timeout=3"]
             told = {}
             wait_until(lambda: told.update(self.cell(MADE, "1", *flags)) or
                        "Unschedulable" in told["error"], "the scheduler has given its reason")
-            self.assert_fails(told, "pending", "node affinity/selector")
+            self.assert_fails(told, "pending", "pod affinity")
             waiting = self.pod_of("s")["metadata"]["uid"]
-            kubectl("label", "node", "rig", "has=gpu")
-            self.addCleanup(kubectl, "label", "node", "rig", "has-")
+            partner = pod("partner")
+            partner["metadata"]["labels"] = {"is": "partner"}
+            create(partner)
+            self.addCleanup(kubectl, "delete", "pod", "partner")
             self.assert_value(self.cell(MADE, "1"), "1")
             self.assertEqual(self.pod_of("s")["metadata"]["uid"], waiting)
 
