@@ -55,12 +55,15 @@ Duration operation_patience(const Settings& settings) {
   return settings.connect_timeout + settings.timeout;
 }
 
+Duration far_side_patience(const Settings& settings) {
+  return std::max<Duration>(operation_patience(settings), limits::operation_patience);
+}
+
 RunOperation plan_operation(std::shared_ptr<const OperationRequest> request, Record& record,
                             const Settings& settings, Time deadline) {
   const Duration patience = operation_patience(settings);
   const bool pickles = request->use == VariableUse::saves || request->use == VariableUse::replaces;
-  OperationTerms terms{settle_idle_limit(*record.kernel, settings),
-                       std::max<Duration>(patience, limits::operation_patience)};
+  OperationTerms terms{settle_idle_limit(*record.kernel, settings), far_side_patience(settings)};
   if (record.checkpoint) {
     terms.checkpoint = record.checkpoint->terms;
   }

@@ -9,6 +9,8 @@ namespace holdfast {
 
 /// How long an operation may go without progress.
 Duration operation_patience(const Settings& settings);
+/// How long a kernel keeps an operation going without a word from any host.
+Duration far_side_patience(const Settings& settings);
 
 /// For the record's kernel. The caller saves the record and then sets `connect_by`.
 RunOperation plan_operation(std::shared_ptr<const OperationRequest> request, Record& record,

@@ -144,12 +144,13 @@ private:
 /// an earlier cell than the latest. A session that fails may number a cell and never note its turn.
 const CellHistory* placed_subject(const Evidence& evidence, const Call& call) {
   const CellHistory* subject = evidence.subject_of(call);
+  if (subject == nullptr || subject->call == &call) {
+    return subject;
+  }
   const bool may_be_behind =
-      subject != nullptr && subject->call != &call && call.result->ran == Ran::unknown &&
+      call.result->ran == Ran::unknown &&
       evidence.faults().struck({power_cut}, subject->turn().time, call.answers[0].time);
-  const bool has_no_turn =
-      subject != nullptr && subject->call != &call && subject->call->turns.empty();
-  return may_be_behind || has_no_turn ? nullptr : subject;
+  return may_be_behind || subject->call->turns.empty() ? nullptr : subject;
 }
 
 /// One result that says `state_lost`, with a check for each way in which that could be false.

@@ -1,9 +1,9 @@
 #include "faults/sim/simulator.hpp"
 
+#include "actors/session/operation_plan.hpp"
 #include "faults/scenario/fault_traits.hpp"
 #include "faults/scenario/scenario_file.hpp"
 #include "faults/sim/sim_host.hpp"
-#include "protocol/base/limits.hpp"
 
 namespace holdfast::faults {
 namespace {
@@ -135,9 +135,8 @@ public:
     // A machine that a late request made may have to wait out the idle limit, which starts only
     // when an operation that its host abandoned has run out of time.
     if (!simulation_.truth.machines.empty() && settings.idle_timeout) {
-      const Duration patience = std::max<Duration>(settings.connect_timeout + settings.timeout,
-                                                   limits::operation_patience);
-      run_until([] { return false; }, now() + patience + 2 * *settings.idle_timeout);
+      run_until([] { return false; },
+                now() + far_side_patience(settings) + 2 * *settings.idle_timeout);
     }
     auto& leftovers = simulation_.truth.leftovers;
     const auto add = [&](const std::vector<std::string>& more) {

@@ -10,6 +10,10 @@
 namespace holdfast {
 namespace {
 
+bool has_had_a_cell(const LiveKernel& kernel) {
+  return kernel.executions > 0 && !kernel.awaits_first_cell;
+}
+
 /// The error for a cell that has not started, if a close is what killed its kernel.
 std::optional<std::string> called_off_by(const Death& death) {
   return death.closed ? std::optional(notes::not_started(notes::session_closed)) : std::nullopt;
@@ -54,10 +58,9 @@ void CellTurn::begin() {
 
 // Whether the record, as this host left it, needs only the cell's number before the cell can go.
 bool CellTurn::is_warm() const {
-  return record_.is_settled() && record_->kernel && record_->kernel->executions > 0 &&
-         !record_->kernel->awaits_first_cell && !record_->pending && !record_->closed &&
-         !record_->restore_is_due() && record_->unreported.empty() && !plan_.request().reset &&
-         parts_.checkpoint.is_set_up();
+  return record_.is_settled() && record_->kernel && has_had_a_cell(*record_->kernel) &&
+         !record_->pending && !record_->closed && !record_->restore_is_due() &&
+         record_->unreported.empty() && !plan_.request().reset && parts_.checkpoint.is_set_up();
 }
 
 // Each job is a trip to another thread and back, so a warm cell's number is written by the job that
@@ -138,7 +141,7 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
     watch(*record_->pending);
   } else {
     state_.emplace<Running>(Running{deadline, CellOutput(plan_.order())});
-    if (record_->kernel->executions == 0 || record_->kernel->awaits_first_cell) {
+    if (!has_had_a_cell(*record_->kernel)) {
       // If an earlier call started the kernel, the record on disk may say that it holds nothing.
       record_.sync_next_save();
     }
