@@ -99,11 +99,27 @@ private:
     }
   }
 
+  // An engine stops a container before it removes it, and a host may look in between.
+  void stop_before_removal(Step& step) {
+    std::vector<Fault> stops;
+    for (Fault& fault : step.during) {
+      if (const Duration time = fault.kind == Fault::Kind::container_remove ? delay() : Duration{};
+          time != Duration{}) {
+        Fault& stop = stops.emplace_back(fault);
+        stop.kind = Fault::Kind::container_restart;
+        stop.lasts = time;
+        fault.after += time;
+      }
+    }
+    step.during.insert(step.during.end(), stops.begin(), stops.end());
+  }
+
   Step slow(Step step) {
     slow(step.fault);
     for (Fault& fault : step.during) {
       slow(fault);
     }
+    stop_before_removal(step);
     // A stall stands for the time that a connection, an interpreter or an answer takes.
     for (const std::string_view moment : {"turn_began", "cell_sent", "link_broken"}) {
       if (const Duration time = delay(); step.is_call() && time != Duration{}) {

@@ -129,6 +129,9 @@ void ProcessObserver::take(ObservedProcess& process, const std::string& line) {
     const Target& target = process.target.emplace(owners_.at(owner).first);
     slurm_jobs_[{target.backend, target.owner.session}] = slurm_job;
     if (process.depth == worker_depth) {
+      if (is_parent_started_by_fork(target)) {
+        process.target->owner.child.reset();
+      }
       add_namespace(process, false);
     }
   } else if (verb == "kernel") {
@@ -193,6 +196,24 @@ void ProcessObserver::take_cell_line(ObservedProcess& process, const std::string
   } else if (verb == "exit") {
     process.expected_cause = process.expected_cause.empty() ? "exit" : "several";
   }
+}
+
+// A fork names one interpreter, the child's wrapper, which also starts a parent that has no kernel.
+bool ProcessObserver::is_parent_started_by_fork(const Target& child) const {
+  Target parent = child;
+  parent.owner.child.reset();
+  bool forking = false;
+  for (const auto& [step, call] : history_.calls) {
+    if (call.target == child && call.open()) {
+      if (!call.turns.empty()) {
+        return false;
+      }
+      forking |= call.awaits_source;
+    }
+  }
+  return forking && std::ranges::none_of(truth_.namespaces, [&](const Truth::Namespace& space) {
+           return space.target == parent && !space.died;
+         });
 }
 
 void ProcessObserver::add_namespace(ObservedProcess& process, bool throwaway) {

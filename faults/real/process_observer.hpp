@@ -74,6 +74,7 @@ private:
   bool read(ObservedProcess& process);
   void take(ObservedProcess& process, const std::string& line);
   void take_cell_line(ObservedProcess& process, const std::string& verb, std::istream& words);
+  [[nodiscard]] bool is_parent_started_by_fork(const Target& child) const;
   void add_namespace(ObservedProcess& process, bool throwaway);
   void hold(ObservedProcess& process, const std::string& moment, int token);
   void release_supervisor_of(const ObservedProcess& worker) const;
