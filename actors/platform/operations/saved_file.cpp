@@ -21,6 +21,18 @@ void sync_saved_folder(const Fd& folder) {
   }
 }
 
+bool may_hold_variables(const Fd& file) {
+  // The count of names is on the second line, which is short unless it lists lost ones.
+  constexpr std::size_t opening_bytes = 4096;
+  SavedFileCheck check("");
+  try {
+    check.add(read_at(file, 0, opening_bytes));
+  } catch (const OperationDataError&) {
+    return true;
+  }
+  return !check.has_contents() || check.contents().names > 0;
+}
+
 } // namespace
 
 NewSavedFile::NewSavedFile(const HostPath& path)
@@ -29,7 +41,7 @@ NewSavedFile::NewSavedFile(const HostPath& path)
     throw OperationDataError("bad_name", shown_ + " names a folder; give the file's own name");
   }
   if (parent_.rest.empty()) {
-    check_place(parent_.folder);
+    check_place(parent_.folder, false);
   }
   stage_.emplace(parent_.folder.get());
   file_ =
@@ -51,25 +63,31 @@ NewSavedFile::~NewSavedFile() {
   }
 }
 
-void NewSavedFile::check_place(const Fd& folder) const {
+void NewSavedFile::check_place(const Fd& folder, bool is_empty) const {
   struct stat status {};
   if (::fstatat(folder.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
     checked(errno == ENOENT ? 0 : -1);
     return;
   }
-  const auto was_saved = [&] {
-    const Fd file(checked(::openat(folder.get(), name_.c_str(), saved_file_reading | O_NOFOLLOW)));
-    return read_at(file, 0, saved_file_mark.size()) == saved_file_mark;
+  const auto open = [&] {
+    return Fd(checked(::openat(folder.get(), name_.c_str(), saved_file_reading | O_NOFOLLOW)));
   };
-  if (!S_ISREG(status.st_mode) || (status.st_size > 0 && !was_saved())) {
+  if (!S_ISREG(status.st_mode) ||
+      (status.st_size > 0 && read_at(open(), 0, saved_file_mark.size()) != saved_file_mark)) {
     const char* what = S_ISLNK(status.st_mode) ? " is a link" : " exists";
     throw OperationDataError("exists", shown_ + (S_ISDIR(status.st_mode) ? " is a folder" : what) +
                                            ", and only an earlier file of saved variables is "
                                            "replaced; give another name");
   }
+  if (is_empty && status.st_size > 0 && may_hold_variables(open())) {
+    throw OperationDataError(
+        "exists",
+        "this kernel has no variables to save, so " + shown_ +
+            " was left as it is; check the session and the backend, or give another name");
+  }
 }
 
-void NewSavedFile::commit() {
+void NewSavedFile::commit(std::uint64_t names) {
   checked(::fsync(file_.get()));
   Fd folder(checked(enter_folder(parent_.folder.get(), ".").release()));
   for (const std::string& name : parent_.rest) {
@@ -78,7 +96,7 @@ void NewSavedFile::commit() {
     folder = Fd(checked(enter_folder(folder.get(), name).release()));
   }
   // A long save leaves time for another file to take the name.
-  check_place(folder);
+  check_place(folder, names == 0);
   checked(::renameat(stage_->get(), staged_variables, folder.get(), name_.c_str()));
   sync_saved_folder(folder);
 }

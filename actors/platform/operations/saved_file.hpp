@@ -17,10 +17,11 @@ public:
   ~NewSavedFile();
 
   void write(std::string_view bytes) { write_all(file_, bytes); }
-  void commit();
+  /// A save with no `names` is most likely of the wrong session, so it replaces none that has some.
+  void commit(std::uint64_t names);
 
 private:
-  void check_place(const Fd& folder) const;
+  void check_place(const Fd& folder, bool is_empty) const;
 
   std::string shown_;
   std::string name_;

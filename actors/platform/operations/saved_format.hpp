@@ -23,6 +23,7 @@ public:
   void finish() const;
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] bool has_contents() const { return lines_read_ == 2; }
   /// The `names` and `lost` of its second line, not yet masked.
   [[nodiscard]] const Restored& contents() const { return contents_; }
 

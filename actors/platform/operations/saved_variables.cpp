@@ -39,7 +39,7 @@ public:
 
   void commit() override {
     check_.finish();
-    on_saved_file("write", path_.written(), [&] { file_->commit(); });
+    on_saved_file("write", path_.written(), [&] { file_->commit(check_.contents().names); });
     file_.reset();
   }
 
