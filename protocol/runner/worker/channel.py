@@ -41,7 +41,7 @@ def shown(path: bytes) -> str:
 
 def failure_of(error: OSError, task: str) -> Failure:
     return Failure(ERROR_CODES.get(error.errno or 0, "io_error"),
-                   f"cannot {task}: {error.strerror or error}")
+                   f"cannot {task} on the backend: {error.strerror or error}")
 
 
 def path_of(text: object) -> bytes:
