@@ -9,7 +9,7 @@ std::string note_of_changes(const UnreportedChanges& changes, Checkpoint mode) {
   if (changes.restore) {
     notes::append(note, changes.restore->note);
   } else if (changes.loss && changes.loss->restorable) {
-    notes::append(note, mode == Checkpoint::off ? notes::variables_gone
+    notes::append(note, mode == Checkpoint::off ? notes::variables_restored_on_request
                                                 : notes::variables_to_be_restored);
   }
   return note;

@@ -23,6 +23,8 @@ inline constexpr std::string_view variables_gone =
     "Its variables, imports and definitions are gone: run again whatever set them up.";
 inline constexpr std::string_view variables_to_be_restored =
     "The next cell starts from the last checkpoint if there is one, and says what came back.";
+inline constexpr std::string_view variables_restored_on_request =
+    "The next cell starts clean, or from the last checkpoint if it has `--checkpoint auto`.";
 std::string throwaway_untold();
 std::string fallback(std::string_view reason);
 /// The reason for a fallback when new kernels do not last until their first cell.

@@ -67,7 +67,7 @@ bool OwnerCheckpoint::is_set_up() const {
           checkpoint->terms.max_bytes == context_.settings.checkpoint_max_bytes.count);
 }
 
-RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
+RunOperation OwnerCheckpoint::plan_restore(Time deadline, Checkpoint mode) {
   const CheckpointEntry& checkpoint = *record_->checkpoint;
   output_ = std::make_shared<Output>();
   OperationRequest request{.target = context_.target,
@@ -75,7 +75,8 @@ RunOperation OwnerCheckpoint::plan_restore(Time deadline) {
                            .arguments =
                                json_text({{"kernel", checkpoint.holder.address.incarnation.text},
                                           {"ended", checkpoint.cells_ended},
-                                          {"values", checkpoint.values_set}}),
+                                          {"values", checkpoint.values_set},
+                                          {"clean", mode == Checkpoint::off}}),
                            .data = output_,
                            .use = VariableUse::replaces};
   return plan_operation(std::make_shared<const OperationRequest>(std::move(request)), *record_,

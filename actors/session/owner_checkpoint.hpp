@@ -20,8 +20,9 @@ public:
   /// Whether `begin_saving` would change nothing.
   [[nodiscard]] bool is_set_up() const;
 
-  /// For a record whose restore is due.
-  RunOperation plan_restore(Time deadline);
+  /// For a record whose restore is due. With `off` the kernel starts clean, and the checkpoint is
+  /// set aside as a saved file.
+  RunOperation plan_restore(Time deadline, Checkpoint mode);
   /// Returns whether the kernel now has what there was to restore. After a death, a hang or a
   /// failure of the far side, the record has no kernel.
   bool end_restore(const OperationEnded& end);

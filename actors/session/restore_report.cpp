@@ -83,8 +83,8 @@ RestoreReport report_of_restore(RestoreOutput output, const std::optional<Restor
         "), so the variables, imports and definitions are gone: run again whatever set them up.";
   }
   if (!output.kept.empty()) {
-    notes::append(report.note,
-                  "The whole checkpoint is kept on the backend in " + clean(output.kept) + '.');
+    notes::append(report.note, "The whole checkpoint is kept on the backend in " +
+                                   clean(output.kept) + ", which you can download and restore.");
   }
   return report;
 }

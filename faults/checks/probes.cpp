@@ -83,6 +83,7 @@ const std::vector<Probe>& probes() {
       {"value hung its loader", "loader_hung"},
       {"suspect name left out", "suspect_left_out"},
       {"checkpoint given up", "checkpoint_given_up"},
+      {"checkpoint set aside", "checkpoint_set_aside"},
       {"kernel replaced by a load", "kernel_replaced"},
       {"machine refused", "machine_refused"},
       {"machine made by a request that was given up", "machine_made", "awaited", false},

@@ -77,12 +77,12 @@ void ModelLoader::open_checkpoint(const OperationOrder::Holder& holder) {
     return;
   }
   folder.writer = saver_.kernel();
-  if (folder.saved && folder.failed_loads >= 2) {
-    host_.report("checkpoint_given_up", std::nullopt);
+  if (folder.saved && (holder.clean || folder.failed_loads >= 2)) {
+    host_.report(holder.clean ? "checkpoint_set_aside" : "checkpoint_given_up", std::nullopt);
     auto& destroyed = machine_.checkpoints().truth_of(folder).destroyed;
     destroyed = destroyed.value_or(machine_.simulation().now());
     folder.saved.reset();
-    answer(R"({"reason":"loading it killed two kernels","kept":"/kept"})");
+    answer(R"({"reason":"it was not loaded","kept":"/kept"})");
     return;
   }
   if (!folder.saved) {

@@ -56,7 +56,7 @@ OperationOrder read_operation_order(std::string_view document) {
   }
   if (name == "restore") {
     order.holder = {arguments.at("kernel"), arguments.at("ended"),
-                    arguments.value("values", std::uint64_t{0})};
+                    arguments.value("values", std::uint64_t{0}), arguments.value("clean", false)};
   }
   return order;
 }

@@ -23,6 +23,8 @@ struct OperationOrder {
     std::string kernel;
     std::uint64_t ended = 0;
     std::uint64_t values = 0;
+    /// The new kernel is to start without the checkpoint.
+    bool clean = false;
   };
   /// With this, the kind `restore` loads the checkpoint. Without, it is the wire's `load`.
   std::optional<Holder> holder;

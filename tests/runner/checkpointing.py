@@ -48,10 +48,10 @@ class CheckpointTest(OperationTest):
     def crash(self):
         self.assertEqual(self.cell(KILL).status, "died")
 
-    def begin_restore(self, ended=0, seconds=PATIENCE, of=None, values=0, **options):
+    def begin_restore(self, ended=0, seconds=PATIENCE, of=None, values=0, clean=False, **options):
         """Replaces `self.kernel` with its successor."""
         arguments = {"kernel": (of or self.kernel).hello["incarnation"], "ended": ended,
-                     "values": values, "seconds": seconds}
+                     "values": values, "seconds": seconds, "clean": clean}
         self.kernel = self.spawn(**options)
         return self.begin("restore", arguments, terms={"checkpoint": self.setting})
 

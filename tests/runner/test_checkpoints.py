@@ -199,6 +199,15 @@ class Honesty(CheckpointTest):
         self.die_restoring()
         self.assertEqual(set(self.restore()), {"reason", "kept"})
 
+    def test_a_clean_start_sets_the_checkpoint_aside_for_good(self):
+        self.value("x = 1")
+        self.crash()
+        answer = self.restore(clean=True)
+        self.assertEqual(set(answer), {"reason", "kept"})
+        self.assertEqual(set(self.restore()), {"reason"})
+        loaded = self.answer("load", {}, Path(answer["kept"]).read_bytes(), self.spawn())
+        self.assertEqual(loaded, {"names": 1, "lost": []})
+
     def die_restoring(self):
         restore = self.begin_restore()
         restore.until(lambda: self.kernel.gone)

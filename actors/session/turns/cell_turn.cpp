@@ -127,13 +127,10 @@ void CellTurn::proceed(Time deadline, std::optional<std::string> called_off) {
   if (called_off) {
     fail(ErrorCode::interrupted, *called_off);
   } else if (!record_->kernel) {
-    if (context_.settings.checkpoint == Checkpoint::off) {
-      record_.retire_checkpoint();
-    }
     state_.emplace<Starting>(Starting{deadline});
     start_kernel(plan_.start());
   } else if (record_->restore_is_due()) {
-    restore(state_.emplace<Restoring>(Restoring{}));
+    restore(state_.emplace<Restoring>(Restoring{}), context_.settings.checkpoint);
   } else if (record_->unreported.stale()) {
     refuse_stale(deadline);
   } else if (record_->pending) {

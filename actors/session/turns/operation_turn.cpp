@@ -65,7 +65,7 @@ void OperationTurn::proceed(Time deadline) {
     return;
   }
   if (record_->restore_is_due()) {
-    restore(state_.emplace<Restoring>(Restoring{}));
+    restore(state_.emplace<Restoring>(Restoring{}), Checkpoint::automatic);
     return;
   }
   if (auto failure = refusal()) {

@@ -204,12 +204,12 @@ void Turn::adopt_kernel(const StartPlan& plan, Hello hello) {
 
 // A restore has an operation's time, since a cell's timeout says nothing about the size of the
 // state.
-void Turn::restore(Restoring& state) {
+void Turn::restore(Restoring& state, Checkpoint mode) {
   context_.history.note("restore_began", own_cell_id());
   state.deadline = context_.now() + operation_patience(context_.settings);
   parts_.usage.mark_busy_until(state.deadline + limits::usable_slack);
   record_->kernel->awaits_first_cell = true;
-  send_operation(parts_.checkpoint.plan_restore(state.deadline));
+  send_operation(parts_.checkpoint.plan_restore(state.deadline, mode));
 }
 
 void Turn::send_operation(RunOperation order) {

@@ -124,7 +124,7 @@ protected:
   void start_failed(const Unreached& unreached);
   /// Sets the deadline of `state`, which the turn is in. `on_operation_ended` follows, unless the
   /// turn fails.
-  void restore(Restoring& state);
+  void restore(Restoring& state, Checkpoint mode);
   /// Saves the record first.
   void send_operation(RunOperation order);
 

@@ -11,10 +11,11 @@ from ..common.files import paths_in, remove
 from . import context
 from .channel import Failure
 from .checkpoint_file import framed, middle_lines
-from .checkpoint_folder import (COUNTS, LOCK, STATUS_BYTES, Folder, Unusable, create, is_locked,
-                                phrase, read_counts, read_json, safe_folders)
+from .checkpoint_folder import (COUNTS, LOCK, MANIFEST, STATUS_BYTES, Folder, Unusable, create,
+                                is_locked, phrase, read_counts, read_json, safe_folders)
 from .checkpoint_loading import Clock, Part, Source, seconds_in
-from .checkpoint_store import CHUNK_BYTES, is_buffer, open_private, read_manifest, size_and_checksum
+from .checkpoint_store import (CHUNK_BYTES, is_buffer, open_private, read_manifest,
+                               size_and_checksum, sync_folder)
 
 if TYPE_CHECKING:
     from ..common.codec import Json
@@ -150,6 +151,14 @@ def load(folder: Folder, manifest: Json, label: str, clock: Clock) -> Json:
     return outcome
 
 
+def set_aside(folder: Folder, manifest: Json, label: str, clock: Clock) -> Json:
+    """The owner goes on without these variables, so no later kernel may load them either."""
+    kept = keep_copy(folder, manifest, label, clock) if manifest["description"]["names"] else {}
+    remove(folder.path + MANIFEST)
+    sync_folder(folder.path)
+    return {"reason": "the cell was sent with checkpoints off", **kept}
+
+
 def restore_from(folder: Folder, state: Checkpointing, arguments: Json,
                  clock: Clock) -> Json:
     problem = await_savers(folder)
@@ -169,6 +178,8 @@ def restore_from(folder: Folder, state: Checkpointing, arguments: Json,
     if manifest["kernel"] == kernel:
         cells, values = cells - manifest["cells"], values - manifest["values"]
     label = "{kernel}-{snapshot}".format_map(manifest)
+    if arguments.get("clean"):
+        return set_aside(folder, manifest, label, clock)
     outcome = load(folder, manifest, label, clock)
     if "names" in outcome:
         state.restored_cell = manifest["cell"]

@@ -1,6 +1,7 @@
 """`save`, `restore` and `fork`, and what the commands and `serve` say after a restore."""
 
 import json
+import re
 
 from harness import STATE, ProgramTest
 
@@ -58,6 +59,29 @@ class Commands(ProgramTest):
         self.assert_prints(done, "", code=3)
         self.assertRegex(done.stderr, "(?s)were restored as they were.*did not run")
         self.assert_prints(self.holdfast("exec", "--checkpoint", "auto", "x"), "1\n")
+
+    def test_a_cell_without_checkpoints_starts_clean_and_destroys_none(self):
+        self.exec_json("x = 1", "--checkpoint", "auto")
+        self.wait_for_checkpoint()
+        died = self.exec_json("import os; os._exit(1)")
+        self.assertIn("`--checkpoint auto`", died["kernel"]["note"])
+        clean = self.exec_json("'x' in dir()")
+        self.assert_has(clean, value="False")
+        kept = re.search(r"kept on the backend in (\S+),", clean["kernel"]["note"])[1]
+        self.holdfast("download", kept, "state")
+        self.holdfast("restore", "state")
+        self.assert_prints(self.holdfast("exec", "x"), "1\n")
+
+    def test_a_save_with_no_variables_does_not_replace_one_that_has_some(self):
+        for _ in range(2):
+            self.assertEqual(self.holdfast("save", "state").returncode, 0)
+        self.exec_json("x = 1")
+        self.assertEqual(self.holdfast("save", "state").returncode, 0)
+        before = (self.work / "state").read_bytes()
+        done = self.holdfast("save", "--session", "mistyped", "state")
+        self.assert_prints(done, "", code=1)
+        self.assertIn("no variables", done.stderr)
+        self.assertEqual([path.read_bytes() for path in self.work.iterdir()], [before])
 
     def test_mcp_and_the_repl_keep_checkpoints_by_default(self):
         for command, default in ("mcp", "auto"), ("repl", "auto"), ("exec", "off"):

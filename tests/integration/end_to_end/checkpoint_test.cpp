@@ -118,6 +118,7 @@ TEST_P(Checkpoints, AResetAndACloseRemoveTheCheckpointAndAHostWithoutThemStartsC
   flags["--checkpoint"] = "off";
   const auto clean = cell("'x' in globals()");
   EXPECT_TRUE(has(clean, R"("value": "False", "kernel": {"state_lost": true})"));
+  host().call("close", {{"session", "a"}});
   EXPECT_EQ(checkpoint_count(), "0");
 }
 

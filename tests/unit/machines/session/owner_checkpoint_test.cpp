@@ -36,7 +36,7 @@ struct OwnerCheckpoints : SessionFixture {
 TEST_F(OwnerCheckpoints, ARestoreNamesTheLastKernelAndTheCellGetsAllOfItsTime) {
   const CallId call = begin_restore();
   EXPECT_EQ(orders.last<RunOperation>().request->arguments,
-            R"({"kernel":"1","ended":1,"values":0})");
+            R"({"kernel":"1","ended":1,"values":0,"clean":false})");
   pass(50s);
   restore_answers(R"(  {"cell": 1, "names": 2, "lost": []})");
   EXPECT_GT(orders.last<RunCell>().deadline, world.clock + settings.timeout);
@@ -44,6 +44,20 @@ TEST_F(OwnerCheckpoints, ARestoreNamesTheLastKernelAndTheCellGetsAllOfItsTime) {
   EXPECT_EQ(answers.at(call).kernel.cause, Cause::oom);
   EXPECT_EQ(answers.at(call).kernel.restored, (Restored{.cell = 1, .names = 2}));
   EXPECT_FALSE(run_cell().kernel.restored);
+}
+
+TEST_F(OwnerCheckpoints, ACellWithCheckpointsOffStartsCleanAndIsToldWhereTheVariablesAre) {
+  run_first_cell();
+  kernel_dies_idle();
+  settings.checkpoint = Checkpoint::off;
+  const CallId call = execute();
+  another_kernel_starts();
+  EXPECT_TRUE(orders.last<RunOperation>().request->arguments.ends_with(R"("clean":true})"));
+  restore_answers(R"({"reason": "off", "kept": "/far/kept-1"})");
+  cell_succeeds();
+  EXPECT_FALSE(answers.at(call).kernel.restored);
+  EXPECT_NE(answers.at(call).kernel.note.find("/far/kept-1"), std::string::npos);
+  EXPECT_TRUE(store.record().checkpoint);
 }
 
 TEST_F(OwnerCheckpoints, StaleVariablesTurnAwayTheWaitingCellsUpToAReset) {
