@@ -45,7 +45,11 @@ void check_waits(Evidence& evidence, const OwnerHistory& owner) {
 bool has_result_at_hand(const Evidence& evidence, const Call& cell, const Call& wait) {
   using enum Fault::Kind;
   const Duration end = end_of(wait);
-  return wait.host == cell.host && !evidence.closing(cell.target.owner, cell.made.time, end) &&
+  // The record's lock may be with a host that has been stopped.
+  const bool locked_out = wait.result->error_code == ErrorCode::busy &&
+                          evidence.faults().struck({host_suspend}, {}, end);
+  return wait.host == cell.host && !locked_out &&
+         !evidence.closing(cell.target.owner, cell.made.time, end) &&
          !evidence.faults().failed_actor(cell.target.owner, cell.made.time, end) &&
          !evidence.faults().struck({host_disk_full, state_dir_slow, state_dir_deleted},
                                    cell.made.time, end);

@@ -33,7 +33,11 @@ bool found_dead_connection(const Evidence& evidence, const Call& call) {
 /// its exit handlers. That can outlast the host which asked for it.
 bool met_unfinished_close(const Evidence& evidence, const Call& call) {
   const auto ends_during_call = [&](const Truth::Namespace& space) {
-    return space.target == call.target && space.cause == "closed" && space.born < call.made.time &&
+    // On a real target, the cause of a death that Holdfast was asked for is not known.
+    const bool closed =
+        space.cause == "closed" ||
+        (space.cause.empty() && evidence.closing(call.target.owner, space.born, call.made.time));
+    return space.target == call.target && closed && space.born < call.made.time &&
            space.died > call.made.time && space.died <= call.answers[0].time;
   };
   return call.result->status == Status::interrupted && call.result->ran == Ran::no &&
