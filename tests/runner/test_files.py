@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 from sandbox import Sandboxed
-from wire import Log, RunnerTest, cell_terms, document, is_running, parse, wait_until
+from wire import Command, Log, RunnerTest, cell_terms, document, is_running, parse, wait_until
 
 # Copies all that a command writes to, or reads from, anything but a file and its own stdio.
 SPY = """import os
@@ -49,6 +49,14 @@ class Files(RunnerTest):
 
     def path(self, name):
         return Path(self.kernel.hello["dir"], name)
+
+    def test_a_command_whose_input_pauses_gives_a_sign_of_life_before_more_comes(self):
+        request = {"mode": "attach", "wire": "files", "wait": 0, **self.kernel.address()}
+        command = Command(request, b"noise\n" * 4000, ends=False)
+        self.addCleanup(command.close)
+        self.assertEqual(command.next().verb, "pong")
+        command.process.stdin.close()
+        self.assertIn("hello", [found.verb for found in command.rest()])
 
     def traffic_of_a_cell(self, before=""):
         """Runs a cell that calls a tool. Returns the verbs of the frames that were in no file."""

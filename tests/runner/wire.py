@@ -98,7 +98,7 @@ def is_running(pid):
 class Command:
     """One command on the far machine."""
 
-    def __init__(self, request, frames=b"", before="", starter=None, **options):
+    def __init__(self, request, frames=b"", before="", starter=None, ends=True, **options):
         # Either program can start a kernel on either wire. This way the suites try both.
         mode = request["mode"]
         if mode not in ("spawn", "once"):
@@ -110,7 +110,7 @@ class Command:
         self.buffer = b""
         self.printed = self.raw_frames = 0
         self.send(starter + document("open", request) + frames)
-        if request["wire"] == "files":
+        if request["wire"] == "files" and ends:
             self.process.stdin.close()
 
     def send(self, data):

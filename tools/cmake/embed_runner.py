@@ -140,8 +140,9 @@ class Stripper(ast.NodeTransformer):
 def read_module(path: Path) -> str:
     """The source without its types, which would have the far side import `typing`."""
     tree = Stripper().visit(ast.parse(path.read_text("utf-8"), path.name, feature_version=(3, 8)))
-    # Tabs compress better. No string spans lines, since `unparse` escapes newlines.
-    return re.sub(r"\n+( *)", lambda gap: "\n" + "\t" * (len(gap[1]) // 4), ast.unparse(tree))
+    # Fewer blanks compress better. No string spans lines, since `unparse` escapes newlines.
+    text = re.sub(r"\n+( *)", lambda gap: "\n" + "\t" * (len(gap[1]) // 4), ast.unparse(tree))
+    return re.sub(r"(?m)^(\t*[\w.]+) = ", r"\1=", text)
 
 
 def imports_of(name: str, text: str) -> set[str]:

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import os
 import sys
+from select import select
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -48,9 +49,12 @@ def read_to_end() -> bytes:
     """Reads the rest of stdin. If that is slow it reports progress, so the host keeps waiting."""
     data = bytearray()
     due = monotonic() + HEARTBEAT_SECONDS
-    while piece := sys.stdin.buffer.read1(1 << 20):  # type: ignore[attr-defined]
-        data += piece
-        if monotonic() >= due:
+    # Over a slow link input comes in large packets, and the host has waited for the first already.
+    # So progress is told as a long wait begins, and not only when it ends.
+    while True:
+        if not select([0], [], [], max(0, due - monotonic()))[0] or monotonic() >= due:
             answer(frame(b"pong", 0, 0, len(data)))
             due = monotonic() + HEARTBEAT_SECONDS
-    return bytes(data)
+        if not (piece := sys.stdin.buffer.read1(1 << 20)):  # type: ignore[attr-defined]
+            return bytes(data)
+        data += piece
