@@ -178,7 +178,10 @@ std::optional<Loss> publish(const std::optional<holdfast::PendingLoss>& loss) {
   }
   Loss published{std::string(loss->cause ? holdfast::name_of(*loss->cause) : ""), loss->note};
   if (loss->restored) {
-    holdfast::for_each_restored_key(KeyPublisher{}, published.restored.emplace(), *loss->restored);
+    // With `emplace`, GCC 12 warns of an uninitialised vector when it builds for ASan.
+    Restored restored;
+    holdfast::for_each_restored_key(KeyPublisher{}, restored, *loss->restored);
+    published.restored = std::move(restored);
   }
   return published;
 }
