@@ -20,13 +20,5 @@ add_custom_command(
   VERBATIM)
 target_sources(holdfast_protocol PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/runner_program.cpp")
 
-# The backends' scripts, as strings.
-file(GLOB script_files CONFIGURE_DEPENDS backends/scripts/*.sh backends/scripts/*.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script_files})
-foreach(path ${script_files})
-  cmake_path(GET path FILENAME name)
-  file(READ "${path}" text)
-  string(APPEND backend_scripts "{\"${name}\", R\"embedded(${text})embedded\"},\n")
-endforeach()
-configure_file(backends/scripts_program.cpp.in scripts_program.cpp @ONLY)
-target_sources(holdfast_protocol PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/scripts_program.cpp")
+include(EmbedScripts)
+holdfast_embed_scripts(holdfast_protocol)

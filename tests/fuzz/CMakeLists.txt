@@ -28,6 +28,10 @@ add_library(fuzzed_code STATIC ${parsers} entry_points.cpp inputs.cpp json_check
 target_include_directories(fuzzed_code PUBLIC "${root}")
 target_compile_definitions(fuzzed_code PUBLIC HOLDFAST_SOURCE="${root}")
 target_link_libraries(fuzzed_code PUBLIC ${libraries})
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include("${root}/tools/cmake/EmbedScripts.cmake")
+  holdfast_embed_scripts(fuzzed_code)
+endif()
 
 foreach(target frames replies scenarios output)
   add_executable(fuzz_${target} ${target}.cpp)

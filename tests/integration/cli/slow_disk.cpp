@@ -11,8 +11,11 @@
 
 namespace {
 
+// Null until this library has been set up. A sanitizer makes the folder of its `log_path` before
+// that, when nothing may be allocated yet.
+const char* const folder = std::getenv("SLOW_DISK");
+
 void wait_for(const std::filesystem::path& file) {
-  const char* const folder = std::getenv("SLOW_DISK");
   if (folder == nullptr || file.filename().empty()) {
     return;
   }
@@ -48,8 +51,10 @@ ssize_t pwrite(int fd, const void* bytes, size_t count, off_t offset) {
 }
 
 int mkdir(const char* path, mode_t mode) noexcept {
-  wait_for(path);
-  return original(mkdir, "mkdir")(path, mode);
+  if (folder != nullptr) {
+    wait_for(path);
+  }
+  return ::mkdirat(AT_FDCWD, path, mode);
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
