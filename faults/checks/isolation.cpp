@@ -5,6 +5,9 @@
 namespace holdfast::faults {
 namespace {
 
+/// How a real Python begins its report of an exit handler that ran out of time.
+constexpr std::string_view handler_cut_short = "Exception ignored in atexit callback";
+
 std::string_view first_line(std::string_view text) {
   return text.substr(0, text.find('\n'));
 }
@@ -24,6 +27,11 @@ std::map<Target, FirstLines> first_lines_by_owner(const Truth& truth) {
   for (const Truth::Job& job : truth.jobs) {
     add(job.space, job.text);
   }
+  for (const Truth::Namespace& space : truth.namespaces) {
+    if (space.exit_work != Duration{}) {
+      first_lines[space.target].emplace(handler_cut_short);
+    }
+  }
   return first_lines;
 }
 
@@ -35,7 +43,8 @@ void check_results(Evidence& evidence) {
       if (subject != nullptr && subject->call->target != target) {
         evidence.report(call->step, "it got the result of another owner's cell");
       }
-      const std::string_view line = first_line(call->result->background_output);
+      std::string_view line = first_line(call->result->background_output);
+      line = line.starts_with(handler_cut_short) ? handler_cut_short : line;
       if (line.empty() || call->result->stdout_truncated) {
         continue;
       }

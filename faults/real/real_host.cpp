@@ -152,7 +152,15 @@ void RealHost::cancel(StepIndex index) {
 
 void RealHost::send(const std::string& message) {
   if (running_ && !leaving_) {
-    program_.write(message + '\n');
+    unsent_ += message + '\n';
+    send_unsent();
+  }
+}
+
+// A stopped host reads nothing, and a full pipe would hold up the thread that has to resume it.
+void RealHost::send_unsent() {
+  if (suspensions_ == 0 && !leaving_) {
+    program_.write(std::exchange(unsent_, {}));
   }
 }
 
@@ -249,6 +257,7 @@ void RealHost::suspend() {
 void RealHost::resume() {
   if (--suspensions_ == 0 && running_) {
     program_.signal(SIGCONT);
+    send_unsent();
   }
 }
 

@@ -41,6 +41,7 @@ public:
 private:
   void take_log_line(std::string_view line);
   void take_message(std::string_view line);
+  void send_unsent();
   void send(const std::string& message);
 
   rigs::Program program_;
@@ -50,6 +51,7 @@ private:
   /// The latest line of its log that was not an event.
   std::string complaint_;
   std::size_t suspensions_ = 0;
+  std::string unsent_;
   bool leaving_ = false;
   bool running_ = true;
 };
