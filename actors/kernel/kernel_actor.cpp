@@ -22,7 +22,9 @@ private:
     return std::make_unique<KernelMachine>(engine().services, port, plan_);
   }
 
+  // A monitor keeps this actor's memory for as long as the monitored one lives.
   void let_go() override {
+    demonitor(session_.address());
     if (*failed() && !engine().halted) {
       for (const CommandId command : commands_) {
         tell(backend_, DropCommand{.command = command, .owner_failed = true});

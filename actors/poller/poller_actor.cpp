@@ -18,7 +18,11 @@ private:
                                            std::exchange(authority_, {}));
   }
 
-  void let_go() override { kernel_ = nullptr; }
+  // A monitor keeps this actor's memory for as long as the monitored one lives.
+  void let_go() override {
+    demonitor(kernel_.address());
+    kernel_ = nullptr;
+  }
 
   void tell_kernel(ToKernel message) override { tell(kernel_, std::move(message)); }
 
